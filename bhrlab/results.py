@@ -3,11 +3,8 @@
 from collections.abc import Callable
 from decimal import ROUND_FLOOR, Context, Decimal
 from html import escape
-from statistics import NormalDist
 
 import numpy as np
-
-from bhrlab.checks import check_number
 
 HAZARDS = {
     "cause-specific": "a competing event counts as censoring",
@@ -45,12 +42,6 @@ class Result:
         )
         heading = f'<thead><tr><th colspan="2" {left}>{escape(title)}</th></tr></thead>'
         return f'<table class="bhrlab-result">{heading}<tbody>{body}</tbody></table>'
-
-
-def normal_quantile(confidence_level: float) -> float:
-    """Return how many standard errors a two-sided interval reaches on each side."""
-    check_number("confidence_level", confidence_level, above=0, below=1)
-    return NormalDist().inv_cdf((1 + confidence_level) / 2)
 
 
 def format_pvalue(pvalue: float) -> str:

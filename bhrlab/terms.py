@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from bhrlab.columns import Floats, as_column, as_frame, as_numbers, check_scale
+from bhrlab.distributions import normal_score
 from bhrlab.messages import listing, suggest
 
 MOST_CATEGORIES = 100
@@ -100,7 +100,7 @@ def spline(values: Floats, knots: Any = 3) -> Floats:
 
 def rank_spline(values: Floats, knots: int = 3) -> Floats:
     """Return a spline of the values' normal scores, which are the same for x and for log x."""
-    return spline(ndtri((pd.Series(values).rank().to_numpy() - 0.5) / len(values)), knots)
+    return spline(normal_score((pd.Series(values).rank().to_numpy() - 0.5) / len(values)), knots)
 
 
 def _categories(column: pd.Series, role: str) -> list[Any] | None:

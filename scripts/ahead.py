@@ -1,4 +1,4 @@
-"""Run in Pyodide while the site is built: pack the bytecode of all that a report imports.
+"""Run in Pyodide while the site is built: pack the bytecode of a report's modules and templates.
 
 Pyodide comes as source, and compiling that is much of a reader's wait. Each file carries the
 hash of its source, so Python ignores any that no longer fits.
@@ -51,6 +51,10 @@ def library() -> dict[str, bytes]:
     return files | {f"{name}c": bytecode(files[name], f"{path}/{name}") for name in used}
 
 
+def written(pattern: str) -> dict[str, bytes]:
+    return {str(path.relative_to(PACKAGES)): path.read_bytes() for path in PACKAGES.glob(pattern)}
+
+
 def packed(files: dict[str, bytes]) -> str:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -66,11 +70,8 @@ def archives() -> str:
     table = bl.load("gbsg").table
     bl.report(table, time="time", event="event", score="nodes", cutoff=4).to_html()
     # The list of fonts that comes with matplotlib is out of date, so it has just made a new one.
-    fonts = {
-        f"matplotlib/{path.name}": path.read_bytes()
-        for path in PACKAGES.glob("matplotlib/fontlist*.json")
-    }
-    parts = {"bytecode": packages(), "library": library(), "fonts": fonts}
+    fonts, templates = written("matplotlib/fontlist*.json"), written(".templates/*")
+    parts = {"bytecode": packages() | templates, "library": library(), "fonts": fonts}
     return json.dumps({name: packed(files) for name, files in parts.items()})
 
 

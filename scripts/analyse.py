@@ -23,7 +23,7 @@ from scripts.lab import CDN
 
 SOURCES = ROOT / "book" / "analyse"
 # What one score in a CSV file fetches, uncompressed. A test holds it to the runtime.
-MEGABYTES = 65
+MEGABYTES = 45
 # The lab's wheels that the page may need, each with those that it needs in turn.
 WHEELS = {"bhrlab": [], "openpyxl": ["et-xmlfile"], "et-xmlfile": []}
 # The rows of the last chapter's table.

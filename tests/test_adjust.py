@@ -177,7 +177,7 @@ def test_added_value_is_two_likelihood_ratios_whatever_the_scale(gbsg):
     bend = cubes[0] - cubes[1] * (c - a) / (c - b) + cubes[2] * (b - a) / (c - b)
     tables = known, known.assign(z=z), known.assign(z=z, bend=bend)
     none, line, curve = (bl.CoxRegression().fit(table, y).log_likelihood_ for table in tables)
-    assert result.pvalue == pytest.approx(chi2.sf(2 * (curve - none), 2), abs=0)
+    assert result.pvalue == pytest.approx(chi2.sf(2 * (curve - none), 2), rel=1e-12, abs=0)
     assert result.nonlinear_pvalue == pytest.approx(chi2.sf(2 * (curve - line), 1))
     assert 0 < result.ci_low < result.concordance_gain < result.ci_high
 

@@ -13,7 +13,7 @@ PACKAGE = Path(bl.__file__).parent
 # and are built from them, so the two share a layer; within it, no two files import each other.
 LAYERS = [
     {"messages", "checks", "columns", "options"},
-    {"results", "repeat", "statuses", "outcome", "groups"},
+    {"results", "distributions", "repeat", "statuses", "outcome", "groups"},
     {"risk_sets", "terms"},
     {"engines", "metrics", "cutoffs", "models", "data"},
     {"show", "course"},

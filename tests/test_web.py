@@ -110,6 +110,6 @@ from bhrlab.web import answer
 assert "rows" in answer("preview", '{{"data": ["cohort.csv"]}}')
 print(*{{"scipy", "matplotlib", "jinja2", "joblib", "tqdm"}} & set(sys.modules))
 assert '"page"' in answer("analyse", {form!r})
-print(*{{"sklearn", "lifelines", "ipywidgets", "openpyxl", "scipy.stats"}} & set(sys.modules))
+print(*{{"sklearn", "lifelines", "ipywidgets", "openpyxl", "scipy"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

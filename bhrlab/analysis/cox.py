@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from bhrlab.analysis.patients import Patients
 from bhrlab.analysis.rule import RiskModel
 from bhrlab.columns import Floats
 from bhrlab.cutoffs.rule import LEVEL
+from bhrlab.distributions import chi_square_tail
 from bhrlab.engines.hazards import Hazards
 from bhrlab.groups import CannotCut
 from bhrlab.metrics.baseline import Baseline
@@ -96,13 +96,13 @@ def likelihood_ratio_pvalue(y: Outcome, effect: pd.Series, adjust: pd.DataFrame)
     """Test whether the effect adds to the adjusters."""
     full, known = _fit(y, effect, adjust)[1], _fit(y, None, adjust)[1]
     gain = max(full.log_likelihood - known.log_likelihood, 0)
-    return float(chdtrc(full.used.sum() - known.used.sum(), 2 * gain))
+    return chi_square_tail(2 * gain, full.used.sum() - known.used.sum())
 
 
 def drift_by_period(y: Outcome, groups: pd.Series, adjust: pd.DataFrame | None) -> list[Period]:
     """If the groups' hazards are not proportional, give their HR for each third of the events."""
     statistics = _fit(y, groups, adjust)[1].ph_statistics[: _width(groups)]
-    if not (chdtrc(1, statistics) <= LEVEL).any():
+    if not (chi_square_tail(statistics) <= LEVEL).any():
         return []
     times = y["time"][y["event"]]
     ends = np.unique(np.quantile(times, [1 / 3, 2 / 3, 1], method="lower"))

@@ -12,10 +12,10 @@ has no peak, and the coefficients that keep moving are infinite.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from bhrlab.columns import Booleans, Floats
 
@@ -59,12 +59,13 @@ def maximise(
 def invert(here: Any) -> Floats:
     """Return the inverse of the information, which is taken to be at least its rounding error."""
     floor = 1e-14 * np.abs(here.squares.diagonal()) + 1e-300
-    for _ in range(MOST_HALVINGS):
-        _, inverse, failed = dposv(here.information + np.diag(floor), np.eye(len(floor)))
-        if not failed:
-            break
-        floor *= 10
-    return inverse
+    for power in range(MOST_HALVINGS):
+        with suppress(np.linalg.LinAlgError):
+            root = np.linalg.inv(
+                np.linalg.cholesky(here.information + np.diag(floor * 10.0**power))
+            )
+            return root.T @ root
+    return np.full_like(here.information, np.nan)
 
 
 def _flat(here: Any) -> Booleans:

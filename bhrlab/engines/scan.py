@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
 
 from bhrlab.columns import Floats, Integers
+from bhrlab.distributions import chi_square_tail
 from bhrlab.engines.criteria import LogRankCriterion
 from bhrlab.engines.permutation import pooled_value
 from bhrlab.engines.ratios import odds_against, two_group_log_ratios
@@ -99,6 +99,6 @@ def _judge(
         "logrank": chi_square,
         "sep": np.exp(low_share * far_low + (1 - low_share) * far_high),
         "group_concordance": concordant / np.where(comparable > 1e-9, comparable, np.nan),
-        "pvalue_uncorrected": chdtrc(1, chi_square),
-        "bhr_pvalue_paper": chdtrc(1, 2 * (observed - expected) ** 2 / information),
+        "pvalue_uncorrected": chi_square_tail(chi_square),
+        "bhr_pvalue_paper": chi_square_tail(2 * (observed - expected) ** 2 / information),
     }

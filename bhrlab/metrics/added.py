@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
 
 from bhrlab.checks import check_count
 from bhrlab.columns import Floats, Seed
+from bhrlab.distributions import chi_square_tail, normal_quantile
 from bhrlab.groups import as_score
 from bhrlab.metrics.cox import ROUGH, CoxFit, fit_cox
 from bhrlab.metrics.discrimination import harrell_c
 from bhrlab.metrics.factors import as_factors
 from bhrlab.outcome import Hazard, Outcome, as_outcome
 from bhrlab.repeat import repeat
-from bhrlab.results import Result, format_pvalue, interval_row, normal_quantile
+from bhrlab.results import Result, format_pvalue, interval_row
 from bhrlab.risk_sets import RiskSets
 from bhrlab.terms import rank_spline
 
@@ -120,12 +120,11 @@ def added_value(
     gain = spread = np.nan
     if len(own) > 1:
         gain, spread = after - before - (own - original).mean(), z * own.std(ddof=1)
-    bend, bends = _likelihood_ratio(curved, straight)
     return AddedValue(
         statistic=statistic,
         df=df,
-        pvalue=float(chdtrc(df, statistic)) if df else np.nan,
-        nonlinear_pvalue=float(chdtrc(1, bend)) if bends else np.nan,
+        pvalue=chi_square_tail(statistic, df),
+        nonlinear_pvalue=chi_square_tail(*_likelihood_ratio(curved, straight)),
         concordance_before=before,
         concordance_after=after,
         concordance_gain=float(gain),

@@ -1,9 +1,9 @@
 """Calibration: Cox models of what happened, in which the only feature is the predicted risk."""
 
 import numpy as np
-from scipy.special import chdtrc, softmax
 
 from bhrlab.columns import Floats
+from bhrlab.distributions import chi_square_tail
 from bhrlab.metrics.cox import fit_cox
 from bhrlab.metrics.horizon import Estimate, Horizon
 from bhrlab.risk_sets import RiskSets
@@ -53,8 +53,9 @@ class Calibration:
         if not np.isfinite(fit.coef).all():
             return np.nan
         # At the risk sets' mean, the error in the level is independent of the coefficients'.
-        middle = fit.centre + fit.peak.mean @ softmax(fit.baseline.log_jumps)
+        jumps = fit.baseline.log_jumps
+        middle = fit.centre + fit.peak.mean @ np.exp(jumps - np.logaddexp.reduce(jumps))
         (level,), (se,) = fit.log_hazard(middle[None], self._horizon)
         shape = fit.coef - [1, 0][: len(fit.coef)]
         statistic = ((level - middle[0]) / se) ** 2 + shape @ fit.peak.information @ shape
-        return float(chdtrc(len(shape) + 1, statistic))
+        return chi_square_tail(statistic, len(shape) + 1)

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
 
 from bhrlab.columns import Floats, check_aligned
+from bhrlab.distributions import chi_square_tail, normal_quantile
 from bhrlab.metrics.counts import CountTable
 from bhrlab.metrics.likelihood import GroupCox
 from bhrlab.metrics.significance import NO_COMPARISON
 from bhrlab.outcome import Hazard, Outcome
-from bhrlab.results import Result, format_pvalue, format_ratio, interval_row, normal_quantile
+from bhrlab.results import Result, format_pvalue, format_ratio, interval_row
 
 FAVOURS_SMALL = (
     "with three or more groups the BHR favours a small outer group, so compare only groupings of "
@@ -118,7 +118,7 @@ def compare_groupings(
         ci_low=float(np.exp(gap - z * log_se)),
         ci_high=float(np.exp(gap + z * log_se)),
         log_se=log_se,
-        pvalue=float(chdtrc(1, (gap / log_se) ** 2)),
+        pvalue=chi_square_tail((gap / log_se) ** 2),
         first=float(np.exp(betas[0])),
         second=float(np.exp(betas[1])),
         reclassified=reclassified,

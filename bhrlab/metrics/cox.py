@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from bhrlab.columns import Booleans, Floats
+from bhrlab.distributions import chi_square_tail, normal_quantile
 from bhrlab.engines.hazards import Hazards
 from bhrlab.engines.maximise import invert, maximise
 from bhrlab.metrics.baseline import Baseline
-from bhrlab.results import normal_quantile
 from bhrlab.risk_sets import RiskSets, still_free
 
 # A tolerance for resamples, whose fits start near their peaks. It leaves them within about a
@@ -114,8 +113,8 @@ class CoxFit:
             "hr": hr,
             "ci_low": low,
             "ci_high": high,
-            "pvalue": chdtrc(1, (self.coef / se) ** 2),
-            "ph_pvalue": chdtrc(1, self.ph_statistics[:-1]),
+            "pvalue": chi_square_tail((self.coef / se) ** 2),
+            "ph_pvalue": chi_square_tail(self.ph_statistics[:-1]),
             "drift": self._drift(),
         }
         return pd.DataFrame(columns, names).rename_axis("term")
@@ -123,7 +122,7 @@ class CoxFit:
     @property
     def ph_pvalue(self) -> float:
         """The p-value of the test that every term's hazard ratio is constant over time."""
-        return float(chdtrc(np.isfinite(self.coef).sum(), self.ph_statistics[-1]))
+        return chi_square_tail(self.ph_statistics[-1], np.isfinite(self.coef).sum())
 
     @cached_property
     def ph_statistics(self) -> Floats:

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bhrlab.columns import Floats, as_numbers
+from bhrlab.distributions import normal_quantile
 from bhrlab.groups import as_groups
 from bhrlab.outcome import Outcome, as_outcome, hazard_of, refuse, with_hazard
-from bhrlab.results import normal_quantile
 from bhrlab.risk_sets import number_at_risk, strata_of
 
 Curve = dict[str, Any]

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
 
 from bhrlab.checks import check_choice
 from bhrlab.columns import Floats
+from bhrlab.distributions import chi_square_tail, normal_quantile
 from bhrlab.engines.maximise import invert
 from bhrlab.groups import as_groups
 from bhrlab.messages import listing
@@ -18,7 +18,7 @@ from bhrlab.metrics.factors import Factors, as_factors
 from bhrlab.metrics.likelihood import GroupCox
 from bhrlab.metrics.significance import NO_COMPARISON, chi_square, score_test
 from bhrlab.outcome import Hazard, Outcome, as_outcome
-from bhrlab.results import Result, format_pvalue, format_ratio, interval_row, normal_quantile
+from bhrlab.results import Result, format_pvalue, format_ratio, interval_row
 
 TRUST_THE_TEST = "one group has too few events for the interval, so trust the exact p-value"
 
@@ -311,16 +311,19 @@ def _paper_test(model: GroupCox, beta: float, information: float, test: str) -> 
         statistic = beta**2 * information
     else:
         statistic = max(2 * (model.log_likelihood(beta) - model.log_likelihood(0)), 0)
-    return float(chdtrc(1, statistic)), f"{test} test with the paper's variance"
+    return chi_square_tail(statistic), f"{test} test with the paper's variance"
 
 
 def _exact_limit(model: GroupCox, sign: float, tail: float) -> float:
     """Return the finite end of the interval for a likelihood that rises towards sign * inf."""
-    from scipy.optimize import brentq  # slow to import, and rarely needed
-
     far = sign * min(40, 600 / len(model.g))
     # Relative to its ceiling, the likelihood is the chance that every event falls as it did.
     floor = model.log_likelihood(far) + np.log(tail)
-    if model.log_likelihood(-far) > floor:
+    beta, step = -far, sign
+    if model.log_likelihood(beta) > floor:
         return -sign * np.inf
-    return float(brentq(lambda beta: model.log_likelihood(beta) - floor, -far, far))
+    # The likelihood is concave, so Newton's steps reach the floor from below without overshooting.
+    while sign * step > 1e-10:
+        step = (floor - model.log_likelihood(beta)) / model.derivatives(beta)[0]
+        beta += step
+    return beta

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
 from bhrlab.checks import check_number
 from bhrlab.columns import Floats, Integers
+from bhrlab.distributions import normal_quantile
 from bhrlab.engines.concordance import count_from
 from bhrlab.groups import as_score
 from bhrlab.metrics.calibration import Calibration
 from bhrlab.metrics.horizon import Estimate, Horizon
-from bhrlab.metrics.ratios import normal_quantile
 from bhrlab.outcome import Outcome
 from bhrlab.results import Result, format_pvalue
 
@@ -85,7 +84,8 @@ class RiskAssessment(Result):
             return np.asarray(value * np.exp(reach / value))
         if name in ("auc", "uno_c", "brier"):
             # On the log-odds scale the limits stay within 0 and 1. At 0 or 1 they are undefined.
-            return np.asarray(expit(logit(value) + reach / (value * (1 - value) or np.nan)))
+            tilt = np.tanh(reach / (2 * value * (1 - value) or np.nan))
+            return np.asarray(value * (1 + tilt) / (1 + (2 * value - 1) * tilt))
         if name == "ici":
             rejected = self.calibration_pvalue < 1 - self.confidence_level
             return np.asarray(np.maximum((value + reach) * [rejected, 1], 0))

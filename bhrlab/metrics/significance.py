@@ -1,9 +1,9 @@
 """The p-value of risk groups that were fixed in advance: the log-rank test and its relatives."""
 
 import numpy as np
-from scipy.special import chdtrc, gammaln
 
 from bhrlab.columns import Floats
+from bhrlab.distributions import chi_square_tail, hypergeometric
 from bhrlab.metrics.counts import CountTable
 
 NO_COMPARISON = "no event sets one group against another, so there is nothing to test"
@@ -20,7 +20,7 @@ def score_test(table: CountTable, statistic: float, name: str, df: int = 1) -> t
     small = int(expected.argmin())
     tiny = expected[small] < min(FEW_EVENTS, SMALL_SHARE * table.sets.n_events)
     if len(table.labels) > 2 or not tiny or np.isnan(statistic):
-        return float(chdtrc(df, statistic)), name
+        return chi_square_tail(statistic, df), name
     observed, share = table.observed[small], table.at_risk[small] / table.sets.unfaded.total
     chances = _event_chances(table, share.clip(0, 1), most=observed + 60)
     tail = min(chances[: observed + 1].sum(), chances[observed:].sum())
@@ -43,19 +43,9 @@ def _event_chances(table: CountTable, share: Floats, most: int) -> Floats:
         # Tied events fall on different patients. With weights there is no urn to empty.
         drawn = 1 if sets.weighted else sets.tied[step]
         if drawn > 1:
-            draw = _hypergeometric(round(share[step] * total[step]), total[step], drawn)
+            draw = hypergeometric(round(share[step] * total[step]), round(total[step]), drawn)
         else:
             draw = np.array([1 - share[step], share[step]])
         chances = np.convolve(chances, draw)[: most + 1]
         step += drawn
     return chances
-
-
-def _hypergeometric(group: int, total: float, drawn: int) -> Floats:
-    """Return the chance that 0, 1, ... of those `drawn` from the `total` belong to the `group`."""
-
-    def log_ways(n: float, k: Floats | int) -> Floats:
-        return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-
-    k = np.arange(min(group, drawn) + 1.0)
-    return np.exp(log_ways(group, k) + log_ways(total - group, drawn - k) - log_ways(total, drawn))

@@ -11,11 +11,12 @@ from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 from numpy.typing import ArrayLike
 
 from bhrlab.columns import Floats
+from bhrlab.distributions import normal_quantile
 from bhrlab.groups import as_groups, as_score
 from bhrlab.metrics.cox import fit_cox
 from bhrlab.metrics.curves import incidence_by
 from bhrlab.outcome import Outcome, as_outcome, refuse
-from bhrlab.results import format_ratio, normal_quantile
+from bhrlab.results import format_ratio
 from bhrlab.risk_sets import RiskSets
 from bhrlab.show import style
 from bhrlab.terms import rank_spline

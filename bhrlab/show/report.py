@@ -89,7 +89,7 @@ class Report:
 def _page(analysis: study.Analysis, exhibits: Exhibits) -> str:
     figures = _figures(analysis)
     slider = _slider(analysis, figures)
-    libraries = ["numpy", "scipy", "pandas"] + ["scikit-learn"] * (analysis.plan.mode == "lasso")
+    libraries = ["numpy", "pandas"] + ["scipy", "scikit-learn"] * (analysis.plan.mode == "lasso")
     versions = {"bhrlab": __version__, "Python": platform.python_version()}
     name = "{}".format if analysis.rule.categories else lambda name: f"{name.capitalize()} risk"
     return TEMPLATES.get_template("report.html").render(

@@ -10,12 +10,12 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from bhrlab.checks import check_count
+from bhrlab.distributions import normal_quantile
 from bhrlab.groups import as_score
 from bhrlab.metrics.benefit import net_benefit
 from bhrlab.metrics.calibration import Calibration
 from bhrlab.metrics.curves import cumulative_incidence
 from bhrlab.metrics.horizon import Horizon
-from bhrlab.metrics.ratios import normal_quantile
 from bhrlab.outcome import Outcome
 from bhrlab.show import style
 

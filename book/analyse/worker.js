@@ -1,10 +1,8 @@
 // Runs Python for the page. It is started from a blob, so the page's security policy binds it too.
 const READING = ["pandas", "charset-normalizer", "lazy-loader", "bhrlab"];
-const ANALYSIS = ["scipy", "matplotlib", "jinja2", "joblib", "tqdm"];
+const ANALYSIS = ["matplotlib", "jinja2", "joblib", "tqdm"];
 // Imported one at a time while the reader chooses, so that a request of hers waits for one at most.
-const EARLY = [
-  "scipy.special", "bhrlab.analysis.study", "matplotlib", "matplotlib.figure", "bhrlab.show.report",
-];
+const EARLY = ["bhrlab.analysis.study", "matplotlib", "matplotlib.figure", "bhrlab.show.report"];
 const PATIENCE = 20; // Seconds without a byte.
 const SETUP = `
 import gc, os, site, sys
@@ -17,6 +15,7 @@ sys.path[:] = filter(None, sys.path)
 folder = site.getsitepackages()[0]
 # Kept apart, since a folder of bytecode would pass for a package that is yet to be installed.
 sys.pycache_prefix = f"{folder}/.bytecode"
+os.makedirs(os.environ.setdefault("BHRLAB_TEMPLATES", f"{folder}/.templates"))
 folder
 `;
 
@@ -79,7 +78,7 @@ async function install(names) {
   request(names);
   for (const entry of withNeeds(names).filter((entry) => !installed.has(entry))) {
     const content = await (await download(entry.address)).arrayBuffer();
-    // loadPackage would link every compiled module at once. SciPy has 110, and we import a few.
+    // loadPackage would link every compiled module at once. We import only some of them.
     if (entry.package_type === "shared_library") await python.loadPackage(entry.name);
     else python.unpackArchive(content, "zip", { extractDir });
     installed.add(entry);

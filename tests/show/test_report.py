@@ -210,6 +210,6 @@ def test_a_report_on_one_score_loads_no_library_that_it_does_not_need():
     code = (
         "import sys, bhrlab as bl; t = bl.load('gbsg').table[::8]; bl.report(t, time='time', "
         "event='event', score='nodes', adjust='age', cutoff=4).to_html();"
-        "print(*{'lifelines', 'scipy.stats', 'sklearn', 'ipywidgets'} & set(sys.modules))"
+        "print(*{'lifelines', 'scipy', 'sklearn', 'ipywidgets'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

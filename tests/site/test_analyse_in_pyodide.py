@@ -104,7 +104,7 @@ def test_the_page_survives_mishaps_and_loads_only_what_it_needs(page, tmp_path):
     her.choose_columns(page, "It and its cut-offs")
     page.fill("#cutoff", "4")
     expect(her.make_report(page).locator("#verdict")).to_contain_text("Nodes is 4 or more")
-    unneeded = "scikit", "lifelines", "ipywidgets", "ipython", "openpyxl", "xlrd", "fonttools"
+    unneeded = "scipy", "scikit", "lifelines", "ipy", "openpyxl", "xlrd", "fonttools"
     assert [r.url for r in asked if any(name in r.url for name in unneeded)] == []
     assert 0.7 < sum(len(r.response().body()) for r in asked) / (MEGABYTES * 1e6) < 1.1
 
