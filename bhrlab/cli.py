@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import bhrlab as bl
-from bhrlab.options import GROUPS, OPTIONS, Refusal, flag, with_flags
+from bhrlab.options import COMMANDS, GROUPS, OPTIONS, Refusal, flag, with_flags
 
 BAD_INPUT, INTERRUPTED = 2, 130
 DEMO = {"time": "time", "event": "event", "time_unit": "years"}
@@ -28,9 +28,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="bhrlab", description="Risk groups and the balanced hazard ratio.")
     parser.add_argument("--version", action="version", version=f"bhrlab {bl.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    add_report(commands)
-    add_apply(commands)
-    add_notebooks(commands)
+    for name, run in {"report": run_report, "apply": run_apply, "notebooks": run_notebooks}.items():
+        about = dict(COMMANDS[name])
+        own, groups = about.pop("options", {}), about.pop("groups", GROUPS)
+        command = commands.add_parser(name, **about)
+        command.set_defaults(run=run)
+        add_options(command, own)
+        for title in groups:
+            add_options(command.add_argument_group(title), GROUPS[title])
     options = vars(parser.parse_args(argv))
     try:
         options.pop("run")(**options)
@@ -45,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def add_options(parser: Any, options: dict[str, dict[str, Any]]) -> None:
     """Declare options. One that is not given keeps the library's default."""
     for name, option in options.items():
-        how = {key: option[key] for key in option.keys() & {"help", "nargs", "choices"}}
+        how = {key: option[key] for key in option.keys() & {"help", "nargs", "choices", "required"}}
         how |= {"default": argparse.SUPPRESS}
         if "sets" in option:
             how |= {"action": "store_const", "const": option["sets"]}
@@ -54,36 +59,16 @@ def add_options(parser: Any, options: dict[str, dict[str, Any]]) -> None:
         if option.get("nargs") in ("+", "*"):
             # Numbers are converted later, since the last may turn out to be the FILE.
             how |= {"action": "extend", "type": None}
-        flags = [] if name == "data" else option.get("flags", [flag(name)])
+        flags = [] if name == "data" else option["flags"] if "flags" in option else [flag(name)]
         parser.add_argument(*flags, dest=name, **how)
-
-
-def add_report(commands: Any) -> None:
-    """Declare the options of ``bhrlab report``."""
-    parser = commands.add_parser(
-        "report",
-        help="go from a table of patients to an HTML report",
-        usage="%(prog)s FILE --time COLUMN --event COLUMN (--score COLUMN | --markers COLUMN ...)"
-        " [options]\n       %(prog)s --demo",
-        description="Cut a score into risk groups, judge them, and write one HTML report.",
-        allow_abbrev=False,
-    )
-    parser.set_defaults(run=run_report)
-    for title, options in GROUPS.items():
-        add_options(parser.add_argument_group(title), options)
 
 
 def report_keywords(*, demo: bool = False, **options: Any) -> dict[str, Any]:
     """Turn options, under their names in `OPTIONS`, into the keywords of `report`."""
     # An option that takes several values also takes a FILE that follows them.
-    for values in options.values() if not demo else ():
-        if (
-            "data" not in options
-            and type(values) is list
-            and values
-            and Path(str(values[-1])).is_file()
-        ):
-            options = options | {"data": values.pop()}
+    for values in [values for values in options.values() if isinstance(values, list) and values]:
+        if not demo and "data" not in options and Path(str(values[-1])).is_file():
+            options["data"] = values.pop()
     if demo == ("data" in options):
         raise Refusal("Give either a `data` or `demo`. See bhrlab report --help.")
     if demo:
@@ -113,20 +98,6 @@ def run_report(*, as_json: bool = False, **options: Any) -> None:
         _say(f"{verdict}\n\nThe report is in {options['output']}")
 
 
-def add_apply(commands: Any) -> None:
-    """Declare the options of ``bhrlab apply``."""
-    parser = commands.add_parser(
-        "apply",
-        help="give new patients a saved rule's score, group and risk",
-        description="Write the table with the columns score, group, risk and reason added.",
-    )
-    parser.set_defaults(run=run_apply)
-    parser.add_argument("rule", metavar="RULE", help="a file from bhrlab report --save-rule")
-    parser.add_argument("data", metavar="FILE", help="the patients; no outcome is needed")
-    parser.add_argument("-o", "--output", metavar="OUT.csv", required=True, help="where to write")
-    add_options(parser, GROUPS["reading the file"])
-
-
 def run_apply(rule: str, data: str, output: str, **reading: Any) -> None:
     """Score the patients, and say how many could not be."""
     from bhrlab.commands import apply_rule  # Here, so that --help loads no NumPy.
@@ -134,19 +105,7 @@ def run_apply(rule: str, data: str, output: str, **reading: Any) -> None:
     _say(apply_rule(rule, data, output, reading))
 
 
-def add_notebooks(commands: Any) -> None:
-    """Declare the options of ``bhrlab notebooks``."""
-    parser = commands.add_parser(
-        "notebooks",
-        help="write the book's chapters, to work in",
-        description="Write the chapters as notebooks. No existing file is ever replaced.",
-    )
-    parser.set_defaults(run=run_notebooks)
-    parser.add_argument("folder", metavar="DIR", help="where to put them; made if need be")
-    parser.add_argument("--instructor", action="store_true", help="keep the solutions")
-
-
-def run_notebooks(folder: str, instructor: bool) -> None:
+def run_notebooks(folder: str, instructor: bool = False) -> None:
     """Write the course, and say how much of it was there already."""
     from bhrlab.course.notebooks import write_notebooks  # Here, so that --help loads no NumPy.
 

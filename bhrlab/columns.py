@@ -83,6 +83,25 @@ def as_printed(single: Any) -> Any:
     return single.astype(str).astype(float)
 
 
+def merge_close(values: Floats, share: float = 1e-14, *, of_median: bool = False) -> Floats:
+    """Lower each value to the least that equals it but for rounding, so no cut falls between.
+
+    Neighbours are equal within a `share` of their size, or if `of_median`, of the median's too.
+    """
+    ranked, values = np.sort(values), values.copy()
+    gap = np.diff(ranked)
+    apart = gap > share * np.maximum(np.abs(ranked[1:]), of_median * ranked[len(ranked) // 2])
+    moved = np.flatnonzero(~apart & (gap > 0)) + 1
+    if len(moved):
+        # Each takes the first value of its run. Looking them up is quicker than a second sort.
+        which, starts = (
+            pd.Index(ranked[moved]).get_indexer(values),
+            np.r_[0, apart.nonzero()[0] + 1],
+        )
+        values[which >= 0] = ranked[starts[starts.searchsorted(moved) - 1]][which[which >= 0]]
+    return values
+
+
 def as_frame(X: Any) -> Any:
     """Return another library's table as a DataFrame with the same names, and all else as it is."""
     if isinstance(X, pd.DataFrame) or not hasattr(X, "columns"):

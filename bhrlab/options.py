@@ -5,11 +5,11 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-# By group and then by keyword. The file's first lines explain the fields.
-GROUPS: dict[str, dict[str, dict[str, Any]]] = tomllib.loads(
-    Path(__file__).with_name("options.toml").read_text("utf-8")
+# The options by group and then by keyword, and the commands. Each file explains its fields.
+GROUPS, COMMANDS = (
+    tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))
+    for name in ("options.toml", "commands.toml")
 )
 OPTIONS = {name: option for group in GROUPS.values() for name, option in group.items()}
 MENTION = re.compile(f"`({'|'.join(OPTIONS)})`")

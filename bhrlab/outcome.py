@@ -16,13 +16,12 @@ from bhrlab.columns import (
     as_numbers,
     check_aligned,
     is_shuffle,
+    merge_close,
     rows_of,
 )
 from bhrlab.messages import listing
-from bhrlab.results import HAZARDS
+from bhrlab.results import HAZARDS, Hazard
 from bhrlab.statuses import decode
-
-Hazard = Literal["cause-specific", "subdistribution"]
 
 FIELDS = "event", "time", "competing", "entry", "stratum", "breslow", "row", "rows"
 DESIGNS = {
@@ -158,9 +157,9 @@ def surv(
         raise ValueError("time and status are empty: there are no patients.")
     events, competing = decode(event, event_value, competing_value, censored_value)
     if entries is None:
-        times = _merge_close(times)
+        times = _tie_close(times)
     else:
-        times, entries = np.split(_merge_close(np.append(times, entries)), 2)
+        times, entries = np.split(_tie_close(np.append(times, entries)), 2)
         _check_entry(entries, times, getattr(entry, "index", None))
     if censor_at is not None:
         check_number("censor_at", censor_at, above=0)
@@ -247,20 +246,12 @@ def _pack(fields: dict[str, Any]) -> Outcome:
     return y.view(Outcome)
 
 
-def _merge_close(times: Floats) -> Floats:
+def _tie_close(times: Floats) -> Floats:
     """Give one value to times that differ only by rounding error."""
     # A time that was worked out as 4.999999999999993 must also count as reaching a horizon of 5.
     rounded = times.round(6)
     times = np.where(np.abs(times - rounded) < 1e-11 * times, rounded, times)
-    ranked = np.sort(times)
-    gap = np.diff(ranked)
-    apart = gap > ROUNDING * np.maximum(ranked[1:], ranked[len(ranked) // 2])
-    moved = np.flatnonzero(~apart & (gap > 0)) + 1
-    if len(moved):
-        # Each takes the first value of its run. Looking them up is quicker than a second sort.
-        which, starts = pd.Index(ranked[moved]).get_indexer(times), np.r_[0, apart.nonzero()[0] + 1]
-        times[which >= 0] = ranked[starts[starts.searchsorted(moved) - 1]][which[which >= 0]]
-    return times
+    return merge_close(times, ROUNDING, of_median=True)
 
 
 def _check_entry(entry: Floats, time: Floats, index: Any) -> None:

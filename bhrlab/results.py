@@ -1,11 +1,14 @@
 """How results print: one list of labelled rows gives both the plain and the HTML repr."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context, Decimal
 from html import escape
+from typing import Literal
 
 import numpy as np
 
+Hazard = Literal["cause-specific", "subdistribution"]
 HAZARDS = {
     "cause-specific": "a competing event counts as censoring",
     "subdistribution": "Fine-Gray: patients stay at risk after a competing event",
@@ -20,13 +23,7 @@ class Result:
         raise NotImplementedError
 
     def _table(self) -> tuple[str, dict[str, str]]:
-        """Close the summary with the result's `note` and `hazard`, where it has them."""
-        title, rows = self._summary()
-        if note := getattr(self, "note", ""):
-            rows = rows | {"note": note}
-        if hazard := getattr(self, "hazard", None):
-            rows = rows | {"hazard": f"{hazard} ({HAZARDS[hazard]})"}
-        return title, rows
+        return self._summary()
 
     def __repr__(self) -> str:
         title, rows = self._table()
@@ -44,13 +41,13 @@ class Result:
         return f'<table class="bhrlab-result">{heading}<tbody>{body}</tbody></table>'
 
 
-def format_pvalue(pvalue: float) -> str:
+def format_pvalue(pvalue: float | None) -> str:
     """Print a p-value briefly, but never as 0 and never rounded onto or across 0.05.
 
     >>> [format_pvalue(p) for p in (0.3172, 0.0499, 0.0504, 3e-24, 0.0)]
     ['0.32', '0.0499', '0.0504', '3e-24', '< 1e-300']
     """
-    if np.isnan(pvalue):
+    if pvalue is None or np.isnan(pvalue):
         return "undefined"
     if pvalue < 1e-300:
         return "< 1e-300"
@@ -69,11 +66,32 @@ def format_ratio(ratio: float) -> str:
     return f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.2g}"
 
 
-def interval_row(
-    level: float, low: float, high: float, form: Callable[[float], str] = format_ratio
-) -> dict[str, str]:
-    """Return the row of a summary that gives a confidence interval."""
-    return {f"{100 * level:g}% interval": f"{form(low)} to {form(high)}"}
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Finding(Result):
+    """A result about an outcome. Its summary closes with any `note`, and with its `hazard`."""
+
+    hazard: Hazard | None
+    note: str = ""
+
+    def _table(self) -> tuple[str, dict[str, str]]:
+        title, rows = self._summary()
+        hazard = self.hazard and f"{self.hazard} ({HAZARDS[self.hazard]})"
+        return title, rows | {
+            k: text for k, text in [("note", self.note), ("hazard", hazard)] if text
+        }
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Bounded(Finding):
+    """A finding with a confidence interval."""
+
+    ci_low: float
+    ci_high: float
+    confidence_level: float
+
+    def _interval(self, form: Callable[[float], str] = format_ratio) -> dict[str, str]:
+        label = f"{100 * self.confidence_level:g}% interval"
+        return {label: f"{form(self.ci_low)} to {form(self.ci_high)}"}
 
 
 def format_cutoff(cutoff: float, below: float) -> str:

@@ -12,6 +12,7 @@ from bhrlab.outcome import Hazard, Outcome, hazard_of
 
 Patients = Integers | slice
 EVERYONE = slice(None)
+BLOCK = 10
 
 
 class RiskSets:
@@ -181,10 +182,10 @@ class RiskSets:
         starts = np.repeat(np.cumsum(sizes) - sizes, sizes)
         return np.sort(members[starts + np.concatenate(list(draws))])
 
-    def alike(self, trait: Floats | None = None, size: int = 10) -> Integers:
+    def alike(self, trait: Floats | None = None) -> Integers:
         """Number the blocks within which to shuffle: strata, cut into neighbours on a `trait`.
 
-        A block has `size` patients, or more where they have the same value.
+        A block has `BLOCK` patients, or more where they have the same value.
         """
         if trait is None:
             return self.stratum
@@ -194,7 +195,7 @@ class RiskSets:
         new = (np.diff(trait[order], prepend=-np.inf) > 1e-9 * np.ptp(trait)) | (place == start)
         rank = np.maximum.accumulate(place * new) - start
         blocks = np.empty_like(order)
-        blocks[order] = start + rank // size
+        blocks[order] = start + rank // BLOCK
         return blocks
 
     def _changed(self, **parts: Any) -> Self:
@@ -266,6 +267,17 @@ class Shuffler:
         keys |= np.arange(len(self.values))
         keys.sort(axis=1)
         return self.values.take((keys.take(self.back, axis=1) & place).astype(np.intp), out=out)
+
+
+def comparable_risk_sets(y: Outcome, hazard: Hazard = "cause-specific") -> RiskSets:
+    """Return the risk sets, unless no patient outlives any event."""
+    risk_sets = RiskSets(y, hazard) if y["event"].any() else None
+    if risk_sets is None or not risk_sets.spread().any():
+        raise CannotCut(
+            f"None of the {len(y)} patients is followed beyond an event (there are "
+            f"{y['event'].sum()}), so no cut-off can be judged. Check the times."
+        )
+    return risk_sets
 
 
 def strata_of(y: Outcome) -> tuple[list[str], Integers]:

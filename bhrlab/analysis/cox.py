@@ -94,9 +94,7 @@ def last_term(
 
 def likelihood_ratio_pvalue(y: Outcome, effect: pd.Series, adjust: pd.DataFrame) -> float:
     """Test whether the effect adds to the adjusters."""
-    full, known = _fit(y, effect, adjust)[1], _fit(y, None, adjust)[1]
-    gain = max(full.log_likelihood - known.log_likelihood, 0)
-    return chi_square_tail(2 * gain, full.used.sum() - known.used.sum())
+    return chi_square_tail(*_fit(y, effect, adjust)[1].against(_fit(y, None, adjust)[1]))
 
 
 def drift_by_period(y: Outcome, groups: pd.Series, adjust: pd.DataFrame | None) -> list[Period]:
@@ -129,11 +127,10 @@ def risk_model(
     if not np.isfinite(slope):
         return None
     slope = min(slope, steepest)
-    fitted, baseline = Baseline.of(Hazards(sets, slope * (score - centre))), {}
-    for label, number in dict(zip(patients.stratum, sets.stratum, strict=True)).items():
-        if horizon <= fitted.followed_until[number]:
-            early = (fitted.stratum == number) & (fitted.times <= horizon)
-            baseline[label] = float(np.exp(fitted.log_jumps[early]).sum())
+    fitted = Baseline.of(Hazards(sets, slope * (score - centre)))
+    totals, reached = np.exp(fitted.log_totals(horizon)).tolist(), horizon <= fitted.followed_until
+    numbers = dict(zip(patients.stratum, sets.stratum, strict=True))
+    baseline = {label: totals[number] for label, number in numbers.items() if reached[number]}
     strata = tuple(patients.strata)
     return RiskModel(horizon, unit, slope, centre, baseline, strata) if baseline else None
 

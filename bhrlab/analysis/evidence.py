@@ -10,7 +10,7 @@ import pandas as pd
 from bhrlab.analysis import cox
 from bhrlab.analysis.comparison import Comparison, compare
 from bhrlab.analysis.cox import CoxModel, Interval, Period, Term
-from bhrlab.analysis.patients import Patients
+from bhrlab.analysis.patients import Ledger, Patients
 from bhrlab.analysis.rule import Rule
 from bhrlab.columns import Floats
 from bhrlab.groups import CannotCut, Direction
@@ -48,7 +48,7 @@ class Measure:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence(Comparison):
+class Evidence(Comparison, Ledger):
     """One cohort's results. Its comparison is beyond the columns in `adjusted_for`, if any."""
 
     # These have a value for each patient, so neither the repr nor the JSON includes them.
@@ -63,15 +63,11 @@ class Evidence(Comparison):
     patients: int
     events: int
     competing_events: int
-    sheet: str | None
     excluded: int
-    exclusions: dict[str, int]
-    left_out: dict[str, list[int]]
     median_follow_up: float
     horizon_measure: str
     groups: list[Group]
     characteristics: dict[str, list[str]]
-    notes: list[str]
     adjusted_for: list[str]
     unadjusted: Comparison | None = None
     hr_corrected: float | None = None
@@ -115,13 +111,9 @@ def weigh_groups(
         score=score,
         assigned=assigned,
         tested=tested,
-        patients=len(y),
-        events=int(y["event"].sum()),
-        competing_events=int(y["competing"].sum()),
-        sheet=patients.sheet,
-        excluded=sum(patients.exclusions.values()),
-        exclusions=patients.exclusions,
-        left_out=patients.left_out,
+        **_counts(y),
+        **vars(patients.ledger),
+        excluded=sum(patients.ledger.exclusions.values()),
         median_follow_up=_median_follow_up(pooled),
         horizon_measure="incidence" if competing else "survival",
         groups=[
@@ -129,12 +121,11 @@ def weigh_groups(
             for name in assigned.categories
         ],
         characteristics=_characteristics(patients, assigned),
-        notes=patients.notes,
         adjusted_for=[*patients.adjusters, *patients.strata],
     )
     if not evidence.comparable:
         return evidence
-    adjust, effect = known_factors(patients), pd.Series(assigned, name="Risk group")
+    adjust, effect = patients.known, pd.Series(assigned, name="Risk group")
     found: dict[str, Any] = vars(compare(y, effect, adjust, tested, ranked)).copy()
     if evidence.adjusted_for:
         found["unadjusted"] = compare(pooled, effect, None, tested, ranked)
@@ -150,7 +141,7 @@ def with_score_models(
     """Add the uncut score's concordance and Cox models. `effect` is that score, rescaled."""
     if not np.ptp(cohort.score):
         return cohort
-    y, score, adjust = cohort.rows.y, cohort.score, known_factors(cohort.rows)
+    y, score, adjust = cohort.rows.y, cohort.score, cohort.rows.known
     if tested:
         # A straight line can miss a skewed marker. Only the test is wanted, not the bootstrap.
         curved = added_value(y, score, adjust, n_resamples=2, progress=False)
@@ -190,15 +181,15 @@ def with_calibration(cohort: Evidence, rule: Rule) -> Evidence:
 
 
 def _models(cohort: Evidence, effect: pd.Series, tested: bool) -> list[CoxModel]:
-    y, adjust = cohort.rows.y, known_factors(cohort.rows)
+    y, adjust = cohort.rows.y, cohort.rows.known
     plain = cox.cox_model("Unadjusted", y.pooled(), effect, None, tested)
     beyond = [cox.cox_model("Adjusted", y, effect, adjust, tested)] if cohort.adjusted_for else []
     return [plain, *beyond]
 
 
-def known_factors(patients: Patients) -> pd.DataFrame | None:
-    """Return what the library's ``adjust=`` takes."""
-    return None if patients.adjusters.empty else patients.adjusters
+def _counts(y: Outcome) -> dict[str, Any]:
+    events, competing = int(y["event"].sum()), int(y["competing"].sum())
+    return {"patients": len(y), "events": events, "competing_events": competing}
 
 
 def _group(name: str, y: Outcome, horizon: float, competing: bool, tested: bool) -> Group:
@@ -207,9 +198,7 @@ def _group(name: str, y: Outcome, horizon: float, competing: bool, tested: bool)
     at = (cumulative_incidence if competing else kaplan_meier)(y, times=horizon).iloc[0]
     group = Group(
         name,
-        patients=len(y),
-        events=int(y["event"].sum()),
-        competing_events=int(y["competing"].sum()),
+        **_counts(y),
         at_risk=int(at["at_risk"]),
         at_horizon=float(at["incidence" if competing else "survival"]),
         interval=(at["ci_low"], at["ci_high"]) if tested and at["ci_low"] < at["ci_high"] else None,
@@ -237,10 +226,7 @@ def _characteristics(patients: Patients, assigned: pd.Categorical) -> dict[str, 
                 label = f"{level:g}" if isinstance(level, float) else level
                 rows[f"{name}: {label}"] = [str((part == level).sum()) for part in parts]
         else:
-            rows[f"{name}, median (quartiles)"] = [
-                "{:.4g} ({:.4g} to {:.4g})".format(*part.quantile([0.5, 0.25, 0.75]))
-                if len(part)
-                else ""
-                for part in parts
-            ]
+            form = "{:.4g} ({:.4g} to {:.4g})".format
+            cells = [form(*part.quantile([0.5, 0.25, 0.75])) if len(part) else "" for part in parts]
+            rows[f"{name}, median (quartiles)"] = cells
     return rows

@@ -42,8 +42,3 @@ def write_whole(target: Path, content: str | bytes) -> None:
         raise ValueError(f"Cannot write {target}: {str(error.strerror).lower()}.") from None
     finally:
         draft.unlink(missing_ok=True)
-
-
-def save_page(page: str, path: FilePath, inputs: Iterable[Path]) -> None:
-    """Write the report's page."""
-    write_whole(writable(path, inputs, HTML), page)

@@ -23,22 +23,37 @@ ROLES = {"score": "score", "markers": "marker", "adjust": "adjuster", "strata": 
 
 
 @dataclass(frozen=True)
+class Ledger:
+    """What became of a file's lines.
+
+    `left_out` gives their numbers under each reason, `exclusions` counts those that were patients,
+    and `notes` says how the file was read and what is in doubt.
+    """
+
+    sheet: str | None
+    left_out: dict[str, list[int]]
+    exclusions: dict[str, int]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class Patients:
     """The rows with a value in every column that is used. They carry no identifier.
 
     A column of `X` or `adjusters` holds numbers, or is a Categorical whose first category is the
-    reference. `left_out` gives the file's line numbers under each reason, `exclusions` counts
-    those that were patients, and `notes` says how the file was read and what is in doubt.
+    reference.
     """
 
     y: Outcome
     X: pd.DataFrame
     adjusters: pd.DataFrame
     strata: pd.DataFrame
-    exclusions: dict[str, int]
-    left_out: dict[str, list[int]]
-    notes: list[str]
-    sheet: str | None
+    ledger: Ledger
+
+    @property
+    def known(self) -> pd.DataFrame | None:
+        """The adjusters, as the library's ``adjust=`` takes them."""
+        return None if self.adjusters.empty else self.adjusters
 
     @property
     def table(self) -> pd.DataFrame:
@@ -91,8 +106,8 @@ def select_patients(
     X, adjusters, strata = (p.iloc[order].reset_index(drop=True) for p in (X, adjusters, strata))
     counts = {reason: len(lines) for reason, lines in dropped.items()}
     y = as_outcome(y[order].replace(row=None, rows=None))
-    left_out = table.left_out | dropped
-    return Patients(y, X, adjusters, strata, counts, left_out, notes[:MOST_NOTES], table.sheet)
+    ledger = Ledger(table.sheet, table.left_out | dropped, counts, notes[:MOST_NOTES])
+    return Patients(y, X, adjusters, strata, ledger)
 
 
 def new_patients(
@@ -106,7 +121,7 @@ def new_patients(
         fresh = select_patients(table, columns, rule, first)
         used = [*columns.parts["time"], columns.event, *rule.weights]
         identity.refuse_overlap(old, table, columns.id, used)
-    fresh.notes.extend(f"This cohort has no column {name!r} to adjust for." for name in absent)
+    fresh.ledger.notes.extend(f"This cohort has no column {n!r} to adjust for." for n in absent)
     return fresh
 
 

@@ -10,19 +10,14 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 
+import bhrlab as bl
+from bhrlab.analysis import evidence
 from bhrlab.analysis.cox import cox_model, risk_model
-from bhrlab.analysis.evidence import (
-    Evidence,
-    known_factors,
-    weigh_groups,
-    with_calibration,
-    with_group_models,
-    with_score_models,
-)
+from bhrlab.analysis.evidence import Evidence
 from bhrlab.analysis.patients import Patients
 from bhrlab.analysis.request import Plan
 from bhrlab.analysis.rule import Rule, Weights
-from bhrlab.columns import Floats
+from bhrlab.columns import merge_close
 from bhrlab.cutoffs.bootstrap import bootstrap_cutoff
 from bhrlab.cutoffs.rule import LEVEL
 from bhrlab.cutoffs.search import best_cutoff
@@ -72,7 +67,11 @@ def analyse(
         cohort = _apply(patients, rule, horizon, sd, fixed, fixed and not plan.searched, first=True)
         if fixed and plan.searched:
             rule, cohort = _correct(rule, cohort, plan, horizon, running)
-    later = with_calibration(_apply(fresh, rule, horizon, sd, True, True), rule) if fresh else None
+    later = (
+        evidence.with_calibration(_apply(fresh, rule, horizon, sd, True, True), rule)
+        if fresh
+        else None
+    )
     return Analysis(plan, rule, horizon, sd, cohort, later)
 
 
@@ -111,7 +110,7 @@ def _cut(patients: Patients, plan: Plan) -> tuple[Rule, float]:
             raise ValueError(
                 f"Column {name!r} is {column[0]!r} for everyone, so it makes no groups."
             )
-        terms = cox_model("", patients.y, column, known_factors(patients), tested=False).terms
+        terms = cox_model("", patients.y, column, patients.known, tested=False).terms
         # A category without events still needs a finite score.
         logs = np.log(np.clip(np.nan_to_num([1, *(t.hr for t in terms)], nan=1), 1e-4, 1e4))
         return Rule({name: dict(zip(column.cat.categories, logs.tolist(), strict=False))}), 0
@@ -130,18 +129,11 @@ def _cut(patients: Patients, plan: Plan) -> tuple[Rule, float]:
 
 
 def _search(patients: Patients, rule: Rule, direction: Any) -> Rule:
-    score, adjust = rule.score(patients.table), known_factors(patients)
-    found = best_cutoff(patients.y, _merge_close(score), direction=direction, adjust=adjust)
+    score, adjust = rule.score(patients.table), patients.known
+    found = best_cutoff(patients.y, merge_close(score), direction=direction, adjust=adjust)
     # The printed cut-off makes the same split, and is the one that new patients must meet.
     printed = format_cutoff(found.cutoffs[0], below=score[score < found.cutoffs[0]].max())
     return replace(rule, cutoffs=(float(printed),), direction=found.direction, printed=(printed,))
-
-
-def _merge_close(score: Floats) -> Floats:
-    """Lower each score to the least that equals it but for rounding, so no cut falls between."""
-    distinct, place = np.unique(score, return_inverse=True)
-    apart = np.append(True, np.diff(distinct) > 1e-14 * np.abs(distinct[1:]))
-    return np.asarray(distinct[apart][np.cumsum(apart) - 1][place])
 
 
 def _apply(
@@ -158,21 +150,23 @@ def _apply(
     if rule.categories:
         name, points = next(iter(rule.weights.items()))
         by_risk = groups.reorder_categories(pd.Series(points).sort_values(kind="stable").index)
-        cohort = weigh_groups(patients, score, by_risk, horizon, new_groups, ranked=not first)
+        cohort = evidence.weigh_groups(
+            patients, score, by_risk, horizon, new_groups, ranked=not first
+        )
         cohort = replace(cohort, optimistic=not new_groups)
-        return with_group_models(cohort, pd.Series(groups, name=name))
-    score = score if new_groups else _merge_close(score)
-    cohort = weigh_groups(patients, score, groups, horizon, new_groups)
+        return evidence.with_group_models(cohort, pd.Series(groups, name=name))
+    score = score if new_groups else merge_close(score)
+    cohort = evidence.weigh_groups(patients, score, groups, horizon, new_groups)
     effect = pd.Series(score / sd, name="Score, per standard deviation")
-    cohort = with_score_models(cohort, effect, rule.direction, new_score)
-    return with_group_models(cohort) if new_groups else replace(cohort, optimistic=True)
+    cohort = evidence.with_score_models(cohort, effect, rule.direction, new_score)
+    return evidence.with_group_models(cohort) if new_groups else replace(cohort, optimistic=True)
 
 
 def _correct(
     rule: Rule, cohort: Evidence, plan: Plan, horizon: float, running: dict[str, Any]
 ) -> tuple[Rule, Evidence]:
     """Allow for the search: a permutation test, the cut-off's interval and corrected estimates."""
-    y, score, adjust = cohort.rows.y, cohort.score, known_factors(cohort.rows)
+    y, score, adjust = cohort.rows.y, cohort.score, cohort.rows.known
     options = {"direction": plan.direction, "rng": plan.seed, **running}
 
     def test(y: Outcome, adjust: pd.DataFrame | None, shuffles: int) -> dict[str, Any]:
@@ -205,23 +199,20 @@ def _correct(
 
 
 def _lasso(patients: Patients, plan: Plan) -> Any:
-    from bhrlab.models.lasso import (
-        CoxLassoCV,  # Only markers need scikit-learn, which loads slowly.
-    )
-
     events = patients.y["event"].sum()
     if events < 2 * FOLDS:
         raise ValueError(
             f"A cross-validated lasso needs at least {2 * FOLDS} events, but there are {events} "
             f"among {len(patients.y)} patients. Judge one score that was fixed beforehand."
         )
-    return CoxLassoCV(cv=FOLDS, n_lambdas=LAMBDAS, patience=PATIENCE, random_state=plan.seed)
+    # Reached through the package, so that only markers load scikit-learn.
+    return bl.CoxLassoCV(cv=FOLDS, n_lambdas=LAMBDAS, patience=PATIENCE, random_state=plan.seed)
 
 
 def _fit_lasso(patients: Patients, plan: Plan) -> tuple[Rule, float]:
     """Return the lasso's rule, and about how many seconds its folds and permutations may take."""
     model, start = _lasso(patients, plan), process_time()
-    Z = as_factors(known_factors(patients), patients.y)
+    Z = as_factors(patients.known, patients.y)
     model.set_params(unpenalised=range(Z.shape[1])).fit(np.hstack([Z, patients.X]), patients.y)
     seconds = (process_time() - start) * FOLDS * (1 + plan.permutations)
     # Rounded before the cut-off is sought, so that the printed model is the model.
@@ -235,19 +226,21 @@ def _cross_validate(
     patients: Patients, plan: Plan, rule: Rule, horizon: float, running: dict[str, Any]
 ) -> Evidence:
     """Judge the recipe by patients whom each fold's lasso and cut-off never saw."""
-    from bhrlab.cutoffs.cross_validate import cross_validate_groups
-
     options = {"cv": FOLDS, "n_permutations": plan.permutations, "rng": plan.seed, **running}
-    model, adjust = _lasso(patients, plan), known_factors(patients)
-    held = cross_validate_groups(model, patients.X, patients.y, adjust=adjust, **options)
+    model, adjust = _lasso(patients, plan), patients.known
+    held = bl.cross_validate_groups(model, patients.X, patients.y, adjust=adjust, **options)
     # Each fold's model has a scale of its own, so only ranks within a fold can be pooled.
     by_fold = pd.Series(held.scores).groupby(held.folds)
     rank = 100 * (by_fold.rank() - 0.5) / by_fold.transform("size")
     cut = rank.where(held.groups == "high", 100).groupby(held.folds).transform("min")
-    cohort = weigh_groups(patients, rank.round(1).to_numpy(), held.groups, horizon, tested=False)
+    cohort = evidence.weigh_groups(
+        patients, rank.round(1).to_numpy(), held.groups, horizon, tested=False
+    )
     effect = pd.Series(cohort.score / 25, name="Score, per 25 percentiles")
     return replace(
-        with_group_models(with_score_models(cohort, effect, "higher", tested=False)),
+        evidence.with_group_models(
+            evidence.with_score_models(cohort, effect, "higher", tested=False)
+        ),
         margin=np.floor(10 * (rank - cut).to_numpy()) / 10,
         pvalue=held.pvalue,
         test="permutation test",

@@ -162,7 +162,7 @@ def vocabulary(analysis: Analysis) -> dict[str, Any]:
         "ratio": format_ratio,
         "percent": lambda share, digits=1: f"{share:.{digits}%}".replace("nan%", "unknown"),
         "span": lambda limits, form: " to ".join(map(form, limits)) if limits else "undefined",
-        "pvalue": lambda pvalue: format_pvalue(np.nan if pvalue is None else pvalue),
+        "pvalue": format_pvalue,
         "p": _p,
         "time": time,
         "when": when,
@@ -197,7 +197,7 @@ def summary(analysis: Analysis) -> dict[str, Any]:
 
 
 def _p(pvalue: float | None) -> str:
-    text = format_pvalue(np.nan if pvalue is None else pvalue)
+    text = format_pvalue(pvalue)
     return f"p = {text}" if text[0].isdigit() else f"p {text}"
 
 

@@ -1,7 +1,8 @@
 """How far a chosen cut-off would move in another cohort, and how much it flatters its ratios."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,14 @@ from numpy.typing import ArrayLike
 
 from bhrlab.checks import check_count, check_number
 from bhrlab.columns import Floats, Seed
-from bhrlab.cutoffs.search import allowed_splits, best_cutoff, comparable_risk_sets, two_groups
+from bhrlab.cutoffs.search import allowed_splits, best_cutoff, two_groups
 from bhrlab.groups import CannotCut, Direction, as_score
 from bhrlab.metrics.cox import ROUGH
 from bhrlab.metrics.curves import incidence_by
 from bhrlab.metrics.factors import Factors, as_factors
 from bhrlab.outcome import Hazard, Outcome, as_outcome
 from bhrlab.repeat import repeat
-from bhrlab.results import Result, format_ratio, interval_row
+from bhrlab.results import Bounded, format_ratio
 from bhrlab.risk_sets import RiskSets
 
 COLUMNS = ["cutoff", "below", "direction", "low_share", "hr", "bhr", "hr_original", "bhr_original"]
@@ -25,7 +26,7 @@ HORIZON_RESAMPLES = 200
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CutoffBootstrap(Result):
+class CutoffBootstrap(Bounded):
     """The stability of a cut-off, and its ratios with the gain from the search taken out.
 
     Attributes
@@ -60,8 +61,6 @@ class CutoffBootstrap(Result):
     cutoff: float
     printed: str
     direction: Direction
-    ci_low: float
-    ci_high: float
     flipped: float
     hr: float
     hr_optimism: float
@@ -71,9 +70,6 @@ class CutoffBootstrap(Result):
     bhr_corrected: float
     horizon_optimism: tuple[float, ...] | None
     draws: pd.DataFrame
-    confidence_level: float
-    note: str
-    hazard: Hazard | None
 
     def _summary(self) -> tuple[str, dict[str, str]]:
         def ratios(found: float, corrected: float) -> str:
@@ -81,7 +77,7 @@ class CutoffBootstrap(Result):
 
         return f"Bootstrap of the cut-off, {len(self.draws)} resamples", {
             "cut-off": f"{self.printed} ({self.direction} scores at high risk)",
-            **interval_row(self.confidence_level, self.ci_low, self.ci_high, "{:.6g}".format),
+            **self._interval("{:.6g}".format),
             "direction": f"reversed in {self.flipped:.1%} of resamples",
             "HR": ratios(self.hr, self.hr_corrected),
             "BHR": ratios(self.bhr, self.bhr_corrected),
@@ -148,12 +144,11 @@ def bootstrap_cutoff(
     # Sorted, so that the order of the cohort's rows does not change the draws.
     order = y.sorting(values, *Z.T)
     cohort = _Cohort(Factors(RiskSets(y[order], hazard), Z[order]), values[order], horizon)
-    rule = _Rule(found.cutoffs[0], found.direction)
-    hr, bhr = cohort.ratios(rule)
+    hr, bhr, *_ = cohort.judge(found.cutoffs[0], found.direction)
 
-    resampler = _Resampler(cohort, found.criterion, direction, found.min_share, hazard)
+    draw = partial(cohort.resample, found.criterion, direction, found.min_share)
     tasks = list(enumerate(np.random.default_rng(rng).spawn(n_resamples)))
-    rows = repeat(resampler.draw, tasks, label="Resampling", n_jobs=n_jobs, progress=progress)
+    rows = repeat(draw, tasks, label="Resampling", n_jobs=n_jobs, progress=progress)
     table = pd.DataFrame([row for row in rows if row], columns=[*COLUMNS, "low", "high"])
     draws, shifts = table[COLUMNS], table[["low", "high"]].astype(float).mean()
     if draws.empty:
@@ -187,63 +182,42 @@ def bootstrap_cutoff(
     )
 
 
-class _Rule(NamedTuple):
-    cutoff: float
-    direction: Direction
-
-
 class _Cohort:
     """Patients in order of rising score, who remember how each rule fared on them."""
 
     def __init__(self, factors: Factors, score: Floats, horizon: float | None) -> None:
         self.factors, self.score, self.horizon = factors, score, horizon
-        self._ratios: dict[_Rule, list[float]] = {}
+        self._judged: dict[Any, list[float]] = {}
 
-    def high(self, rule: _Rule) -> Any:
-        return (self.score >= rule.cutoff) == (rule.direction == "higher")
+    def judge(self, cutoff: float, direction: str, risks: bool = False) -> list[float]:
+        """Return the HR, the BHR, and each group's risk by the horizon if that is asked for."""
+        if (key := (cutoff, direction, risks)) not in self._judged:
+            y, high = self.factors.cohort.y, (self.score >= cutoff) == (direction == "higher")
+            groups = np.flatnonzero(~high), np.flatnonzero(high)
+            chances = (incidence_by(y[own], self.horizon) if risks else np.nan for own in groups)
+            self._judged[key] = [*np.exp(self.factors.log_ratios(high)).tolist(), *chances]
+        return self._judged[key]
 
-    def ratios(self, rule: _Rule) -> list[float]:
-        """Return the HR and the BHR."""
-        if rule not in self._ratios:
-            self._ratios[rule] = np.exp(self.factors.log_ratios(self.high(rule))).tolist()
-        return self._ratios[rule]
-
-    def risks(self, rule: _Rule) -> Floats:
-        """Return the low-risk and the high-risk group's chance of the event by the horizon."""
-        y, high = self.factors.cohort.y.pooled(), self.high(rule)
-        groups = np.flatnonzero(~high), np.flatnonzero(high)
-        return np.array([incidence_by(y[own], self.horizon) for own in groups])
-
-
-@dataclass(frozen=True)
-class _Resampler:
-    whole: _Cohort
-    criterion: str
-    direction: str
-    min_share: float
-    hazard: Hazard
-
-    def draw(self, task: tuple[int, np.random.Generator]) -> tuple[Any, ...]:
+    def resample(self, criterion: str, direction: str, min_share: float, task: Any) -> list[Any]:
         """Return one row of the draws, which is empty if the resample cannot be cut."""
-        (number, rng), whole, known = task, self.whole, self.whole.factors
+        (number, rng), known = task, self.factors
         rows = known.cohort.resample(rng)
-        score = whole.score[rows]
+        score = self.score[rows]
         try:
-            sets = comparable_risk_sets(known.cohort.y[rows], self.hazard)
-            factors = Factors(sets, known.Z[rows], start=known.start, tolerance=ROUGH)
-            allowed = allowed_splits(score, self.min_share)
-            found = two_groups(
-                self.criterion, factors, np.arange(len(rows)), allowed, self.direction
-            )
+            factors = known.among(rows, start=known.start, tolerance=ROUGH)
+            allowed = allowed_splits(score, min_share)
+            found = two_groups(criterion, factors, np.arange(len(rows)), allowed, direction)
         except CannotCut:
-            return ()
-        (size,), drawn = found.sizes, _Cohort(factors, score, whole.horizon)
-        rule = _Rule(score[size], "higher" if found.sign > 0 else "lower")
-        shifts = np.full(2, np.nan)
-        if whole.horizon is not None and number < HORIZON_RESAMPLES:
-            shifts = drawn.risks(rule) - whole.risks(rule)
-        where = rule.cutoff, score[size - 1], rule.direction, 1 - drawn.high(rule).mean()
-        return *where, *drawn.ratios(rule), *whole.ratios(rule), *shifts
+            return []
+        (size,), side = found.sizes, "higher" if found.sign > 0 else "lower"
+        risks = self.horizon is not None and number < HORIZON_RESAMPLES
+        own = _Cohort(factors, score, self.horizon).judge(score[size], side, risks)
+        whole, low = (
+            self.judge(score[size], side, risks),
+            size if found.sign > 0 else len(rows) - size,
+        )
+        where = [score[size], score[size - 1], side, low / len(rows)]
+        return [*where, *own[:2], *whole[:2], *np.subtract(own[2:], whole[2:])]
 
 
 def _optimism(draws: pd.DataFrame, ratio: str) -> float:

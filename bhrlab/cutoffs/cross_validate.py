@@ -19,9 +19,9 @@ from bhrlab.metrics.factors import Factors, as_factors
 from bhrlab.metrics.ratios import balanced_hazard_ratio, hazard_ratio
 from bhrlab.models.lasso import CoxLassoCV
 from bhrlab.models.linear import weighted_sum
-from bhrlab.outcome import Hazard, Outcome, as_outcome
+from bhrlab.outcome import Outcome, as_outcome
 from bhrlab.repeat import deal_folds, repeat
-from bhrlab.results import Result, format_pvalue, format_ratio
+from bhrlab.results import Finding, format_pvalue, format_ratio
 from bhrlab.risk_sets import RiskSets, Shuffler
 
 # Takes the training features, outcomes and known factors, and returns the function that scores.
@@ -29,7 +29,7 @@ Fit = Callable[[Any, Outcome, Floats], Callable[[Any], Any]]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CrossValidatedGroups(Result):
+class CrossValidatedGroups(Finding):
     """Risk groups given to each patient by a model and a cut-off that never saw that patient.
 
     The folds learn from each other's outcomes, so the ordinary p-values and intervals of
@@ -65,8 +65,6 @@ class CrossValidatedGroups(Result):
     folds: Integers
     scores: Floats
     cutoffs: tuple[float, ...]
-    note: str
-    hazard: Hazard | None
 
     def _summary(self) -> tuple[str, dict[str, str]]:
         if self.pvalue is None:

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from bhrlab.engines.criteria import NAMES
 from bhrlab.groups import LABELS, Direction, risk_groups
-from bhrlab.outcome import Hazard
-from bhrlab.results import Result, format_pvalue, format_ratio
+from bhrlab.results import Finding, format_pvalue, format_ratio
 
 # With fewer permutations than this, no p-value can reach the level.
 LEVEL, FEWEST_PERMUTATIONS = 0.05, 19
@@ -18,7 +17,7 @@ ROW_LABELS = {"bhr": "BHR", "hr": "HR", "logrank": "log-rank"}
 
 
 @dataclass(frozen=True, repr=False)
-class CutoffSearch(Result):
+class CutoffSearch(Finding):
     """The best cut-off or cut-offs of a score, as a rule that can be applied to new patients.
 
     Attributes
@@ -64,7 +63,6 @@ class CutoffSearch(Result):
     n_permutations: int
     printed: tuple[str, ...]
     against_direction: bool
-    hazard: Hazard | None
     adjusted: bool
     grid: int | None
     pairs: pd.DataFrame | None = field(compare=False)

@@ -6,14 +6,14 @@ from numpy.typing import ArrayLike
 
 from bhrlab.checks import check_choice, check_count
 from bhrlab.columns import Booleans, Floats, Integers, as_numbers
-from bhrlab.cutoffs.search import allowed_splits, comparable_risk_sets
+from bhrlab.cutoffs.search import allowed_splits
 from bhrlab.engines.criteria import NAMES, make_criterion
 from bhrlab.engines.exact import SIGNS, best_splits
 from bhrlab.engines.scan import judge_splits
 from bhrlab.groups import Direction, as_score
 from bhrlab.metrics.discrimination import rates
 from bhrlab.outcome import Hazard, Outcome, as_outcome, refuse, with_hazard
-from bhrlab.risk_sets import RiskSets
+from bhrlab.risk_sets import RiskSets, comparable_risk_sets
 
 
 def scan_cutoffs(

@@ -11,7 +11,7 @@ from scipy.stats import false_discovery_control
 
 from bhrlab.checks import check_choice, check_count
 from bhrlab.columns import Booleans, Floats, Integers, Seed, as_frame, as_numbers, check_aligned
-from bhrlab.cutoffs.search import allowed_splits, comparable_risk_sets, min_share_for
+from bhrlab.cutoffs.search import allowed_splits, min_share_for
 from bhrlab.engines.adjusted import best_joint_split
 from bhrlab.engines.criteria import make_criterion
 from bhrlab.engines.crossed import crossed_null
@@ -22,6 +22,7 @@ from bhrlab.groups import CannotCut
 from bhrlab.metrics.factors import Factors, as_factors
 from bhrlab.outcome import Hazard, Outcome, as_outcome, with_hazard
 from bhrlab.repeat import repeat
+from bhrlab.risk_sets import comparable_risk_sets
 
 # Markers times patients in one task, which bounds the memory that the search needs.
 CELLS = 60_000
@@ -94,7 +95,7 @@ def screen_markers(
         check_count("n_permutations", n_permutations, at_least=1)
     markers, names = _as_markers(as_frame(X), y)
     everyone = Factors(comparable_risk_sets(y, hazard), as_factors(adjust, y))
-    screen = _Screen(everyone, hazard, direction, min_share)
+    screen = _Screen(everyone, direction, min_share)
     run = partial(repeat, n_jobs=n_jobs, progress=progress)
     rows = max(CELLS // len(y), 1)
     blocks = [markers[start : start + rows] for start in range(0, len(markers), rows)]
@@ -166,16 +167,12 @@ class _Screen:
     """What is the same for every marker."""
 
     everyone: Factors
-    hazard: Hazard
     direction: str
     min_share: float
 
     def among(self, has: Booleans) -> Factors:
         """Return the risk sets and known factors of the patients who have a marker."""
-        if has.all():
-            return self.everyone
-        sets = comparable_risk_sets(self.everyone.cohort.y[has], self.hazard)
-        return Factors(sets, self.everyone.Z[has])
+        return self.everyone if has.all() else self.everyone.among(has)
 
     def search(self, markers: Floats) -> Floats:
         """Return the `FIELDS` of each marker. All but the last two are nan if it cannot be cut."""
@@ -195,9 +192,7 @@ class _Screen:
             for row in np.flatnonzero(size) if factors else ():
                 held = order[row], allowed[row], self.direction, size[row], sign[row]
                 size[row], sign[row] = best_joint_split(factors, *held)
-            statistic = PermutationTest(factors.sets, "bhr", self.direction).statistic(
-                order, allowed
-            )
+            test = PermutationTest(factors.sets, "bhr", self.direction)
             cutoff = ranked[np.arange(len(same)), size]
             high = (values >= cutoff[:, None]) == (sign[:, None] > 0)
             if factors:
@@ -208,6 +203,7 @@ class _Screen:
             else:
                 log_hr = one_by_one(factors.sets, values)
             log_hr *= values.std(axis=1, ddof=1)
+            statistic = test.statistic(order, allowed)
             best = np.column_stack([cutoff, sign, log_bhr, log_hr, high.sum(axis=1), statistic])
             found[same[size > 0], :-2] = best[size > 0]
         return found

@@ -18,7 +18,7 @@ from bhrlab.metrics.factors import Factors, as_factors
 from bhrlab.metrics.significance import chi_square
 from bhrlab.outcome import Hazard, Outcome, as_outcome
 from bhrlab.results import format_cutoff
-from bhrlab.risk_sets import RiskSets
+from bhrlab.risk_sets import comparable_risk_sets
 
 
 def best_cutoff(
@@ -204,14 +204,3 @@ def allowed_splits(ranked: Floats, min_share: float) -> Booleans:
     below = np.arange(1, count)
     enough = np.minimum(below, count - below) >= min_share * count - 1e-9
     return enough & (ranked[..., 1:] > ranked[..., :-1])
-
-
-def comparable_risk_sets(y: Outcome, hazard: Hazard = "cause-specific") -> RiskSets:
-    """Return the risk sets, unless no patient outlives any event."""
-    risk_sets = RiskSets(y, hazard) if y["event"].any() else None
-    if risk_sets is None or not risk_sets.spread().any():
-        raise CannotCut(
-            f"None of the {len(y)} patients is followed beyond an event (there are "
-            f"{y['event'].sum()}), so no cut-off can be judged. Check the times."
-        )
-    return risk_sets

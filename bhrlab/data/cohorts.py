@@ -1,15 +1,19 @@
 """The bundled cohorts. scripts/build_data.py makes their files; the datasets page credits them."""
 
+import tomllib
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bhrlab.outcome import Outcome, surv
 from bhrlab.results import Result
+
+_FOLDER = files("bhrlab.data") / "files"
+_CATALOGUE = tomllib.loads((_FOLDER / "catalogue.toml").read_text("utf-8"))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,79 +63,6 @@ class Cohort(Result):
         return f"Cohort {self.name}", rows
 
 
-class _Entry(NamedTuple):
-    outcome: str
-    first_feature: str  # The features are this column and all that follow it in the file.
-    description: str
-
-
-_CATALOGUE = {
-    "diabetes": _Entry(
-        "disease progression after a year",
-        "age",
-        "Patients with diabetes: ten measurements at baseline, unscaled, and a measure of how far "
-        "the disease had progressed a year later. Efron and others, Annals of Statistics 2004.",
-    ),
-    "tbg": _Entry(
-        "distant metastasis",
-        "219340_s_at",
-        "The TRANSBIG series (GSE7390) of untreated, node-negative breast cancer, with the log2 "
-        "expression of the 76 probes of Gene76. Desmedt and others, Clinical Cancer Research 2007.",
-    ),
-    "vdv": _Entry(
-        "distant metastasis",
-        "AA555029_RC",
-        "The node-negative breast cancers on which Gene70 was trained. Every metastasis came "
-        "before five years and every censoring after. van 't Veer and others, Nature 2002.",
-    ),
-    "nsbcd": _Entry(
-        "death",
-        "gene_1",
-        "The Norway/Stanford breast cancer data. The genes are numbered, not named. "
-        "Sørlie and others, PNAS 2003.",
-    ),
-    "rotterdam": _Entry(
-        "recurrence or death",
-        "age",
-        "Primary breast cancers from the Rotterdam tumour bank, for training a score to validate "
-        "on gbsg. The 43 deaths that came after recurrence follow-up had ended are censored at "
-        "that end. Royston and Altman, BMC Medical Research Methodology 2013.",
-    ),
-    "gbsg": _Entry(
-        "recurrence or death",
-        "age",
-        "A German Breast Cancer Study Group trial in node-positive breast cancer, with the same "
-        "features as rotterdam. Schumacher and others, Journal of Clinical Oncology 1994.",
-    ),
-    "colon": _Entry(
-        "recurrence",
-        "age",
-        "A trial of chemotherapy after surgery for colon cancer. In X, the median stands in for "
-        "18 missing node counts and 23 missing grades. Moertel and others, New England Journal "
-        "of Medicine 1990.",
-    ),
-    "ovarian": _Entry(
-        "recurrence",
-        "ABI3BP",
-        "Four studies of ovarian cancer, with standardised gene expression. The genes were chosen "
-        "for their association with recurrence in these same patients. Ganzfried and others, "
-        "Database 2013; Emura and others, Statistical Methods in Medical Research 2018.",
-    ),
-    "mgus2": _Entry(
-        "progression; death competes",
-        "age",
-        "Mayo Clinic patients with monoclonal gammopathy, followed until a plasma cell malignancy "
-        "or death. In X, the median stands in for missing laboratory values. Kyle and others, "
-        "New England Journal of Medicine 2002.",
-    ),
-    "eight_patients": _Entry(
-        "an invented event",
-        "score",
-        "Invented teaching data: eight patients, A to H, few enough to follow by hand.",
-    ),
-}
-
-
 def load(name: str) -> Cohort:
     """Return a fresh copy of a bundled cohort. Nothing is downloaded.
 
@@ -156,16 +87,16 @@ def load(name: str) -> Cohort:
         raise ValueError(f"There is no cohort {name!r}. Choose from {', '.join(_CATALOGUE)}.")
     entry, table = _CATALOGUE[name], _read(name).copy()
     table.index, table.columns = table.index.copy(deep=True), table.columns.copy(deep=True)
-    X = table.loc[:, entry.first_feature :].astype(float)
+    X = table.loc[:, entry["first_feature"] :].astype(float)
     if X.isna().any(axis=None):
         X = X.fillna(X.median())
     if "time" not in table:
-        return Cohort(name, X, table["progression"].copy(), table, entry.description, None)
+        return Cohort(name, X, table["progression"].copy(), table, entry["description"], None)
     if "status" in table:
         y = surv(table["time"], table["status"], event_value="progression", competing_value="death")
     else:
         y = surv(table["time"], table["event"])
-    return Cohort(name, X, y, table, entry.description, "years")
+    return Cohort(name, X, y, table, entry["description"], "years")
 
 
 def list_datasets() -> pd.DataFrame:
@@ -183,14 +114,14 @@ def list_datasets() -> pd.DataFrame:
     for name, entry in _CATALOGUE.items():
         cohort = load(name)
         events = cohort.y["event"].sum() if cohort.time_unit else None
-        rows.append((name, *cohort.X.shape, events, entry.outcome))
+        rows.append((name, *cohort.X.shape, events, entry["outcome"]))
     table = pd.DataFrame(rows, columns=["name", "patients", "features", "events", "outcome"])
     return table.astype({"events": "Int64"}).set_index("name")
 
 
 @cache
 def _read(name: str) -> pd.DataFrame:
-    with (files("bhrlab.data") / "files" / f"{name}.csv.gz").open("rb") as file:
+    with (_FOLDER / f"{name}.csv.gz").open("rb") as file:
         # Times have 17 digits, the last of which pandas' own parser may get wrong.
         table = pd.read_csv(file, compression="gzip", converters={"time": float})
     return table.set_index("patient") if "patient" in table else table

@@ -11,18 +11,18 @@ from bhrlab.checks import check_count
 from bhrlab.columns import Floats, Seed
 from bhrlab.distributions import chi_square_tail, normal_quantile
 from bhrlab.groups import as_score
-from bhrlab.metrics.cox import ROUGH, CoxFit, fit_cox
+from bhrlab.metrics.cox import ROUGH, fit_cox
 from bhrlab.metrics.discrimination import harrell_c
 from bhrlab.metrics.factors import as_factors
-from bhrlab.outcome import Hazard, Outcome, as_outcome
+from bhrlab.outcome import Outcome, as_outcome
 from bhrlab.repeat import repeat
-from bhrlab.results import Result, format_pvalue, interval_row
+from bhrlab.results import Bounded, format_pvalue
 from bhrlab.risk_sets import RiskSets
 from bhrlab.terms import rank_spline
 
 
 @dataclass(frozen=True, repr=False)
-class AddedValue(Result):
+class AddedValue(Bounded):
     """Whether a score adds to known factors, and how much.
 
     Attributes
@@ -48,11 +48,6 @@ class AddedValue(Result):
     concordance_before: float
     concordance_after: float
     concordance_gain: float
-    ci_low: float
-    ci_high: float
-    confidence_level: float
-    hazard: Hazard | None
-    note: str
 
     def _summary(self) -> tuple[str, dict[str, str]]:
         test = f"likelihood ratio {self.statistic:.1f} on {self.df} df"
@@ -62,7 +57,7 @@ class AddedValue(Result):
             "concordance": f"{self.concordance_before:.3f} without the score, "
             f"{self.concordance_after:.3f} with it",
             "gain": f"{self.concordance_gain:z.3f} after correction for optimism",
-            **interval_row(self.confidence_level, self.ci_low, self.ci_high, "{:z.3f}".format),
+            **self._interval("{:z.3f}".format),
         }
 
 
@@ -110,7 +105,7 @@ def added_value(
     order = y.sorting(values, *Z.T)
     sets, X = RiskSets(y[order]), np.column_stack([Z, rank_spline(values)])[order]
     without, straight, curved = (fit_cox(sets, X[:, : Z.shape[1] + extra]) for extra in range(3))
-    statistic, df = _likelihood_ratio(curved, without)
+    statistic, df = curved.against(without)
     before, after = (harrell_c(sets, fit.peak.hazards.score) for fit in (without, curved))
 
     work = partial(_gains, sets, X, [without.start, curved.start])
@@ -124,7 +119,7 @@ def added_value(
         statistic=statistic,
         df=df,
         pvalue=chi_square_tail(statistic, df),
-        nonlinear_pvalue=chi_square_tail(*_likelihood_ratio(curved, straight)),
+        nonlinear_pvalue=chi_square_tail(*curved.against(straight)),
         concordance_before=before,
         concordance_after=after,
         concordance_gain=float(gain),
@@ -134,11 +129,6 @@ def added_value(
         hazard=sets.hazard,
         note="" if df else "the score follows from the factors or the strata, so it adds nothing",
     )
-
-
-def _likelihood_ratio(larger: CoxFit, smaller: CoxFit) -> tuple[float, int]:
-    statistic = max(2 * (larger.log_likelihood - smaller.log_likelihood), 0)
-    return statistic, int(larger.used.sum() - smaller.used.sum())
 
 
 def _gains(sets: RiskSets, X: Floats, starts: list[Floats], rng: np.random.Generator) -> Any:

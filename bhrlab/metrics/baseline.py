@@ -36,8 +36,17 @@ class Baseline:
         np.maximum.at(until, sets.stratum, np.ascontiguousarray(sets.y["time"]))
         return cls(sets.strata, until, sets.stratum[sets.cases], sets.times, -hazards.log_total)
 
-    def steps(self, horizon: float, strata: Any, count: int) -> tuple[Integers, list[Integers]]:
-        """Return each of `count` patients' stratum, and each stratum's steps to the horizon."""
+    def steps(self, horizon: float) -> list[Integers]:
+        """Return each stratum's steps up to the horizon."""
+        early = np.flatnonzero(self.times <= horizon)
+        return np.split(early, np.searchsorted(self.stratum[early], range(1, len(self.strata))))
+
+    def log_totals(self, horizon: float) -> Floats:
+        """Return the log of each stratum's H, the sum of its baseline up to the horizon."""
+        return np.array([np.logaddexp.reduce(self.log_jumps[own]) for own in self.steps(horizon)])
+
+    def place(self, horizon: float, strata: Any, count: int) -> Integers:
+        """Return each of `count` patients' stratum, which must have been followed that long."""
         check_number("horizon", horizon, at_least=0, below=np.inf)
         number = self._numbers(strata, count)
         shortest = number[self.followed_until[number].argmin()]
@@ -47,15 +56,12 @@ class Baseline:
                 f"Nobody{where} was followed beyond {self.followed_until[shortest]:g}, so the risk "
                 f"by {horizon:g} is unknown. Check the unit, or choose an earlier horizon."
             )
-        early = np.flatnonzero(self.times <= horizon)
-        starts = np.searchsorted(self.stratum[early], range(1, len(self.strata)))
-        return number, np.split(early, starts)
+        return number
 
     def risk(self, score: Floats, horizon: float, strata: Any = None) -> Floats:
-        """Return 1 - exp(-H exp(score)), where H is the baseline's sum up to the horizon."""
-        number, steps = self.steps(horizon, strata, len(score))
-        log_total = np.array([np.logaddexp.reduce(self.log_jumps[own]) for own in steps])
-        return -np.expm1(-_hazard(score + log_total[number]))
+        """Return 1 - exp(-H exp(score))."""
+        number = self.place(horizon, strata, len(score))
+        return chance(score + self.log_totals(horizon)[number])
 
     def incidence(
         self, score: Floats, rival: Self, rival_score: Floats, horizon: float, strata: Any = None
@@ -64,8 +70,8 @@ class Baseline:
 
         Each time adds the chance of being free of both until then, times the event's hazard.
         """
-        number, steps = self.steps(horizon, strata, len(score))
-        rival_steps, risk = rival.steps(horizon, strata, len(score))[1], np.zeros(len(score))
+        number, steps = self.place(horizon, strata, len(score)), self.steps(horizon)
+        rival_steps, risk = rival.steps(horizon), np.zeros(len(score))
         for stratum in np.unique(number):
             own, other = steps[stratum], rival_steps[stratum]
             times = np.union1d(self.times[own], rival.times[other])
@@ -103,6 +109,11 @@ class Baseline:
                 f"{listing(self.strata)}. Recode it to match."
             )
         return np.searchsorted(self.strata, labels)
+
+
+def chance(log_hazard: Floats) -> Floats:
+    """Turn the log of a cumulative hazard H into the chance of the event, 1 - exp(-H)."""
+    return -np.expm1(-_hazard(log_hazard))
 
 
 def _hazard(log_hazard: Floats) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 
 from bhrlab.columns import Floats
 from bhrlab.distributions import chi_square_tail
+from bhrlab.metrics.baseline import chance
 from bhrlab.metrics.cox import fit_cox
 from bhrlab.metrics.horizon import Estimate, Horizon
 from bhrlab.risk_sets import RiskSets
@@ -36,7 +37,7 @@ class Calibration:
 
     def observed(self, z: float = 0) -> Floats:
         """Return the curve at each patient's prediction, or the limit `z` standard errors away."""
-        return np.asarray(-np.expm1(-np.exp(np.minimum(self._log_hazard + z * self._se, 5))))
+        return chance(self._log_hazard + z * self._se)
 
     def ici(self) -> Estimate:
         """Return the mean distance between the curve and the predictions."""

@@ -10,8 +10,8 @@ from bhrlab.distributions import chi_square_tail, normal_quantile
 from bhrlab.metrics.counts import CountTable
 from bhrlab.metrics.likelihood import GroupCox
 from bhrlab.metrics.significance import NO_COMPARISON
-from bhrlab.outcome import Hazard, Outcome
-from bhrlab.results import Result, format_pvalue, format_ratio, interval_row
+from bhrlab.outcome import Outcome
+from bhrlab.results import Bounded, format_pvalue, format_ratio
 
 FAVOURS_SMALL = (
     "with three or more groups the BHR favours a small outer group, so compare only groupings of "
@@ -20,7 +20,7 @@ FAVOURS_SMALL = (
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Result):
+class Comparison(Bounded):
     """The ratio of two balanced hazard ratios, measured on the same patients.
 
     Attributes
@@ -42,23 +42,18 @@ class Comparison(Result):
     """
 
     estimate: float
-    ci_low: float
-    ci_high: float
     log_se: float
     pvalue: float
     first: float
     second: float
     reclassified: int
     n_patients: int
-    confidence_level: float
-    note: str
-    hazard: Hazard | None
 
     def _summary(self) -> tuple[str, dict[str, str]]:
         return "Two groupings compared", {
             "BHRs": f"{format_ratio(self.first)} first, {format_ratio(self.second)} second",
             "first / second": format_ratio(self.estimate),
-            **interval_row(self.confidence_level, self.ci_low, self.ci_high),
+            **self._interval(),
             "p-value": f"{format_pvalue(self.pvalue)} (for two groupings fixed in advance)",
             "reclassified": f"{self.reclassified} of {self.n_patients} patients",
         }

@@ -77,11 +77,6 @@ class CoxFit:
     used: Booleans
     peak: Likelihood
 
-    @property
-    def log_likelihood(self) -> float:
-        """The log partial likelihood."""
-        return self.peak.value
-
     @cached_property
     def weights(self) -> Floats:
         """The coefficients to predict with: 0 for nan, and for infinity one that acts as such."""
@@ -155,13 +150,15 @@ class CoxFit:
         """The hazard of a patient whose terms are at their `centre`."""
         return Baseline.of(self.peak.hazards)
 
-    def risk(self, X: Floats, horizon: float, stratum: Any = None) -> Floats:
-        """Return 1 - exp(-H) at the horizon: a risk, unless the hazard is cause-specific."""
-        return self.baseline.risk((X - self.centre) @ self.weights, horizon, stratum)
+    def against(self, smaller: "CoxFit") -> tuple[float, int]:
+        """Return the likelihood-ratio chi-square, and its df, against a model of fewer terms."""
+        statistic = max(2 * (self.peak.value - smaller.peak.value), 0)
+        return statistic, int(self.used.sum() - smaller.used.sum())
 
     def log_hazard(self, X: Floats, horizon: float) -> tuple[Floats, Floats]:
         """Return each row's log cumulative hazard, without strata, and its standard error."""
-        (steps,) = self.baseline.steps(horizon, None, len(X))[1]
+        self.baseline.place(horizon, None, len(X))
+        (steps,) = self.baseline.steps(horizon)
         jumps = self.baseline.log_jumps[steps]
         log_total = np.logaddexp.reduce(jumps)
         share = np.exp(jumps - log_total)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bhrlab.columns import Floats, as_numbers
+from bhrlab.columns import Floats, Integers, as_numbers
 from bhrlab.distributions import normal_quantile
 from bhrlab.groups import as_groups
 from bhrlab.outcome import Outcome, as_outcome, hazard_of, refuse, with_hazard
@@ -59,9 +59,7 @@ def kaplan_meier(
           group  time  at_risk  survival  ci_low  ci_high
     0  everyone   5.0        5     0.625   0.229    0.861
     """
-    table = _by_stratum(
-        y, groups, lambda y, groups: _tidy(survival_curves(y, groups, confidence_level), times)
-    )
+    table = _by_group(y, groups, partial(_columns, _survival, confidence_level, times))
     return with_hazard(table, hazard_of(as_outcome(y, need_events=False)))
 
 
@@ -102,8 +100,7 @@ def cumulative_incidence(
     >>> bl.cumulative_incidence(y)["incidence"].round(2).tolist()
     [0.0, 0.0, 0.25, 0.25, 0.75]
     """
-    curves = partial(survival_curves, confidence_level=confidence_level, incidence=True)
-    return _by_stratum(y, groups, lambda y, groups: _tidy(curves(y, groups), times))
+    return _by_group(y, groups, partial(_columns, _incidence, confidence_level, times))
 
 
 def median_survival(
@@ -127,23 +124,19 @@ def median_survival(
     >>> bl.median_survival(y).loc["everyone"].tolist()
     [7.0, 2.0, inf]
     """
-    competes = bool(as_outcome(y, need_events=False)["competing"].any())
+    z, competes = normal_quantile(confidence_level), hazard_of(as_outcome(y, need_events=False))
 
-    def medians(y: Outcome, groups: Any) -> pd.DataFrame:
-        rows = []
-        for label, curve in survival_curves(
-            y, groups, confidence_level, incidence=competes
-        ).items():
-            if competes:
-                free = [1 - curve[name] for name in ("incidence", "ci_high", "ci_low")]
-            else:
-                free = [curve[name] for name in ("survival", "ci_low", "ci_high")]
-            median, low, high = (_half_time(curve["time"], share) for share in free)
-            rows.append((label, median, min(low, median), high))
-        return pd.DataFrame(rows, columns=["group", "median", "ci_low", "ci_high"])
+    def medians(own: Outcome) -> Curve:
+        if competes:
+            curve = _incidence(own, z)
+            free = [1 - curve[name] for name in ("incidence", "ci_high", "ci_low")]
+        else:
+            curve = _survival(own, z)
+            free = [curve[name] for name in ("survival", "ci_low", "ci_high")]
+        median, low, high = (_half_time(curve["time"], share) for share in free)
+        return {"median": [median], "ci_low": [min(low, median)], "ci_high": [high]}
 
-    table = _by_stratum(y, groups, medians)
-    return table.set_index([name for name in ("group", "stratum") if name in table])
+    return _indexed(_by_group(y, groups, medians))
 
 
 def at_risk(y: Outcome, groups: ArrayLike | None, times: ArrayLike) -> pd.DataFrame:
@@ -157,57 +150,49 @@ def at_risk(y: Outcome, groups: ArrayLike | None, times: ArrayLike) -> pd.DataFr
     [6, 6, 4, 2]
     """
     wanted = as_numbers(np.atleast_1d(times), "times", at_least=0)
-
-    def counts(y: Outcome, groups: Any) -> pd.DataFrame:
-        rows = [[label, *number_at_risk(own, wanted)] for label, own in _split(y, groups).items()]
-        return pd.DataFrame(rows, columns=["group", *wanted])
-
-    table = _by_stratum(y, groups, counts)
-    table = table.set_index([name for name in ("group", "stratum") if name in table])
-    return table.set_axis(pd.Index(wanted, name="time"), axis="columns")
+    table = _by_group(y, groups, lambda own: dict(enumerate(number_at_risk(own, wanted)[:, None])))
+    return _indexed(table).set_axis(pd.Index(wanted, name="time"), axis="columns")
 
 
 def survival_curves(
-    y: Outcome, groups: ArrayLike | None, confidence_level: float = 0.95, *, incidence: bool = False
+    y: Outcome, groups: ArrayLike | None, confidence_level: float = 0.95
 ) -> dict[Any, Curve]:
-    """Return the columns of `kaplan_meier` or `cumulative_incidence` as arrays, by group label."""
-    y = as_outcome(y, need_events=False)
+    """Return each group's curve to draw: its incidence if events compete, or else its survival."""
+    y, z = as_outcome(y, need_events=False), normal_quantile(confidence_level)
     refuse(y, "A plot of survival curves", "stratum")
-    z, estimate = normal_quantile(confidence_level), _incidence if incidence else _survival
-    return {label: estimate(own, z) | {"y": own} for label, own in _split(y, groups).items()}
+    (group, labels), estimate = _numbered(y, groups), _incidence if hazard_of(y) else _survival
+    parts = {label: y[group == number] for number, label in enumerate(labels)}
+    return {label: estimate(own, z) | {"y": own} for label, own in parts.items()}
 
 
 def incidence_by(y: Outcome, horizon: Any) -> float:
     """Return these patients' chance of the event by the horizon, or nan if that is unknown."""
-    curve = _incidence(y, z=0) | {"y": y}
-    return float(_read_at(curve, np.array([horizon]))["incidence"][0])
+    return float(_read_at(_incidence(y, z=0), np.array([horizon]))["incidence"][0])
 
 
-def _split(y: Outcome, groups: Any) -> dict[Any, Outcome]:
+def _numbered(y: Outcome, groups: Any) -> tuple[Integers, list[Any]]:
     if groups is None:
-        return {"everyone": y}
-    group, labels = as_groups(groups, y, at_least=1, ordered=False)
-    return {label: y[group == number] for number, label in enumerate(labels)}
+        return np.zeros(len(y), np.intp), ["everyone"]
+    return as_groups(groups, y, at_least=1, ordered=False)
 
 
-def _by_stratum(
-    y: Outcome, groups: Any, tabulate: Callable[[Outcome, Any], pd.DataFrame]
-) -> pd.DataFrame:
-    """Make a table for each stratum, of the groups that it has, and stack them by group."""
+def _by_group(y: Any, groups: Any, tabulate: Callable[[Outcome], dict[Any, Any]]) -> pd.DataFrame:
+    """Stack the columns that `tabulate` gives for each group's patients, within each stratum."""
     y = as_outcome(y, need_events=False)
-    if not y.has("stratum"):
-        return tabulate(y, groups)
-    named = np.zeros(len(y), np.intp) if groups is None else groups
-    group, labels = as_groups(named, y, at_least=1, ordered=False)
-    kind = pd.CategoricalDtype(["everyone"] if groups is None else labels, ordered=True)
-    strata, stratum = strata_of(y)
-    tables = []
-    for number, name in enumerate(strata):
-        own = pd.Categorical.from_codes(group[stratum == number], dtype=kind)
-        tables.append(tabulate(y[stratum == number], own.remove_unused_categories()))
-        tables[-1].insert(1, "stratum", name)
-    stacked = pd.concat([table.astype({"group": kind}) for table in tables])
-    return stacked.sort_values("group", kind="stable", ignore_index=True)
+    (group, labels), (strata, stratum) = _numbered(y, groups), strata_of(y)
+    cell = group * len(strata) + stratum
+    cells = np.flatnonzero(np.bincount(cell))
+    parts = [tabulate(y[np.flatnonzero(cell == one)]) for one in cells]
+    lengths = [len(next(iter(part.values()), [0])) for part in parts]
+    group, stratum = np.divmod(cells.repeat(lengths), len(strata))
+    keys = {"group": pd.Categorical.from_codes(group, labels, ordered=True)}
+    keys |= {"stratum": np.take(strata, stratum)} if y.has("stratum") else {}
+    return pd.DataFrame(keys | {k: np.concatenate([part[k] for part in parts]) for k in parts[0]})
+
+
+def _indexed(table: pd.DataFrame) -> pd.DataFrame:
+    keys = [name for name in ("group", "stratum") if name in table]
+    return table.assign(group=table["group"].tolist()).set_index(keys)
 
 
 def _count(y: Outcome, competing: bool) -> Curve:
@@ -275,24 +260,17 @@ def _incidence(y: Outcome, z: float) -> Curve:
     return curve | {"incidence": 1 - spared, "ci_low": 1 - high, "ci_high": 1 - low}
 
 
-def _tidy(curves: dict[Any, Curve], times: ArrayLike | None) -> pd.DataFrame:
-    parts = list(curves.values())
-    if times is not None:
-        wanted = as_numbers(np.atleast_1d(times), "times", at_least=0)
-        parts = [_read_at(curve, wanted) for curve in parts]
-    codes = np.repeat(np.arange(len(parts)), [len(part["time"]) for part in parts])
-    group = pd.Categorical.from_codes(codes, list(curves), ordered=True)
-    names = [name for name in parts[0] if name != "y"]
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in names}
-    return pd.DataFrame({"group": group} | columns)
+def _columns(estimate: Callable[..., Curve], level: float, times: Any, y: Outcome) -> Curve:
+    """Return the whole of a curve, or else its values at some `times`."""
+    curve = estimate(y, normal_quantile(level))
+    if times is None:
+        return curve
+    times = as_numbers(np.atleast_1d(times), "times", at_least=0)
+    return {"time": times, "at_risk": number_at_risk(y, times)} | _read_at(curve, times)
 
 
 def _read_at(curve: Curve, times: Floats) -> Curve:
-    """Return a curve's columns at `times`."""
     row = np.searchsorted(curve["time"], times, side="right") - 1
     known = (times <= curve["time"][-1]) | (curve["censored"][-1] == 0)
-    return {"time": times, "at_risk": number_at_risk(curve["y"], times)} | {
-        name: np.where(known, curve[name][row], np.nan)
-        for name in ("survival", "incidence", "ci_low", "ci_high")
-        if name in curve
-    }
+    names = [name for name in ("survival", "incidence", "ci_low", "ci_high") if name in curve]
+    return {name: np.where(known, curve[name][row], np.nan) for name in names}

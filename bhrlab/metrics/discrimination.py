@@ -10,8 +10,8 @@ from bhrlab.columns import Booleans, Floats, Integers, as_numbers
 from bhrlab.engines.concordance import count_from
 from bhrlab.groups import as_groups, as_score
 from bhrlab.metrics.counts import CountTable
-from bhrlab.outcome import Hazard, Outcome, as_outcome, hazard_of, refuse
-from bhrlab.results import Result
+from bhrlab.outcome import Outcome, as_outcome, hazard_of, refuse
+from bhrlab.results import Finding
 from bhrlab.risk_sets import RiskSets
 
 
@@ -75,7 +75,7 @@ def group_concordance(y: Outcome, groups: ArrayLike) -> float:
 
 
 @dataclass(frozen=True, repr=False)
-class Rates(Result):
+class Rates(Finding):
     """How well two risk groups tell who has the event by a horizon.
 
     Each attribute is an array if the horizon was one.
@@ -101,7 +101,6 @@ class Rates(Result):
     cases: int | Integers
     controls: int | Integers
     ignored: int | Integers
-    hazard: Hazard | None
 
     def _summary(self) -> tuple[str, dict[str, str]]:
         def text(values: ArrayLike, style: str) -> str:

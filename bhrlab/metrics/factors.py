@@ -12,7 +12,7 @@ from bhrlab.engines.maximise import invert
 from bhrlab.engines.ratios import odds_against, two_group_log_ratios
 from bhrlab.metrics.cox import CoxFit, Likelihood, fit_cox
 from bhrlab.outcome import Outcome
-from bhrlab.risk_sets import RiskSets
+from bhrlab.risk_sets import RiskSets, comparable_risk_sets
 from bhrlab.terms import Terms
 
 
@@ -44,6 +44,11 @@ class Factors:
 
     def __bool__(self) -> bool:
         return bool(self.Z.shape[1])
+
+    def among(self, rows: Any, **fitting: Any) -> "Factors":
+        """Refit the factors to some of the patients, or to a resample."""
+        sets = comparable_risk_sets(self.cohort.y[rows], self.cohort.hazard or "cause-specific")
+        return Factors(sets, self.Z[rows], **fitting)
 
     def joint(self, term: Any, *, balanced: bool = False, start: float = 0) -> CoxFit:
         """Fit a group or a score, as the first term, and the factors together."""

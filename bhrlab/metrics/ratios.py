@@ -18,13 +18,13 @@ from bhrlab.metrics.factors import Factors, as_factors
 from bhrlab.metrics.likelihood import GroupCox
 from bhrlab.metrics.significance import NO_COMPARISON, chi_square, score_test
 from bhrlab.outcome import Hazard, Outcome, as_outcome
-from bhrlab.results import Result, format_pvalue, format_ratio, interval_row
+from bhrlab.results import Bounded, format_pvalue, format_ratio
 
 TRUST_THE_TEST = "one group has too few events for the interval, so trust the exact p-value"
 
 
 @dataclass(frozen=True, repr=False)
-class Ratio(Result):
+class Ratio(Bounded):
     """A hazard ratio or a balanced hazard ratio, with its uncertainty.
 
     The interval and the p-value hold for groups that were fixed without these outcomes.
@@ -47,21 +47,16 @@ class Ratio(Result):
     """
 
     estimate: float
-    ci_low: float
-    ci_high: float
     log_se: float
     pvalue: float
-    confidence_level: float
     title: str
     test: str
     patients: str
-    hazard: Hazard | None
-    note: str = ""
 
     def _summary(self) -> tuple[str, dict[str, str]]:
         return self.title, {
             "estimate": format_ratio(self.estimate),
-            **interval_row(self.confidence_level, self.ci_low, self.ci_high),
+            **self._interval(),
             "p-value": f"{format_pvalue(self.pvalue)} ({self.test}; for groups fixed in advance)",
             "patients": self.patients,
         }

@@ -9,12 +9,12 @@ from bhrlab.columns import Floats
 from bhrlab.engines.ratios import odds_against, two_group_log_ratios
 from bhrlab.metrics.counts import CountTable
 from bhrlab.metrics.significance import NO_COMPARISON, score_test
-from bhrlab.outcome import Hazard, Outcome
-from bhrlab.results import Result, format_pvalue
+from bhrlab.outcome import Outcome
+from bhrlab.results import Finding, format_pvalue
 
 
 @dataclass(frozen=True, repr=False)
-class LogRank(Result):
+class LogRank(Finding):
     """The log-rank test. Its p-value holds for groups that were fixed without these outcomes.
 
     Attributes
@@ -41,7 +41,6 @@ class LogRank(Result):
     observed: tuple[float, ...]
     expected: tuple[float, ...]
     patients: str
-    hazard: Hazard | None
 
     def _summary(self) -> tuple[str, dict[str, str]]:
         if not self.df:

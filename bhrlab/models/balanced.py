@@ -10,13 +10,13 @@ from scipy.special import expit
 
 from bhrlab.checks import check_number
 from bhrlab.columns import Floats, check_aligned
-from bhrlab.cutoffs.search import comparable_risk_sets
 from bhrlab.engines.criteria import RatioCriterion
 from bhrlab.engines.ratios import expected_events, odds_against
 from bhrlab.groups import risk_groups
 from bhrlab.metrics.ratios import balanced_hazard_ratio
 from bhrlab.models.linear import SurvivalScore
 from bhrlab.outcome import Outcome
+from bhrlab.risk_sets import comparable_risk_sets
 
 
 class BHRScore(SurvivalScore):

@@ -64,7 +64,7 @@ class CoxRegression(RiskScore):
         sets = RiskSets(y, self.hazard)
         self.fit_ = fit = fit_cox(sets, values)
         self.coef_ = fit.coef
-        self.covariance_, self.log_likelihood_ = fit.covariance, fit.log_likelihood
+        self.covariance_, self.log_likelihood_ = fit.covariance, fit.peak.value
         self._keep_baselines(
             sets, values, fit.weights, lambda rival: fit_cox(rival, values).weights
         )

@@ -36,9 +36,8 @@ class UnivariateCoxScore(SurvivalScore):
     def fit(self, X: ArrayLike, y: Outcome) -> Self:
         """Fit one Cox model for each column of `X`."""
         markers, y, names = self._read(X, y)
-        self.weights_ = pd.Series(one_by_one(RiskSets(y), markers.T), names, name="weight").fillna(
-            0
-        )
+        weights = one_by_one(RiskSets(y), markers.T)
+        self.weights_ = pd.Series(weights, names, name="weight").fillna(0)
         infinite = self.weights_.index[np.isinf(self.weights_)]
         if len(infinite):
             raise ValueError(

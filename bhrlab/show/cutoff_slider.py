@@ -13,6 +13,7 @@ from bhrlab.checks import check_count
 from bhrlab.columns import Floats, as_numbers
 from bhrlab.cutoffs.scan import scan_cutoffs
 from bhrlab.groups import LABELS, Direction, risk_groups
+from bhrlab.metrics.curves import survival_curves
 from bhrlab.outcome import Hazard, Outcome, as_outcome
 from bhrlab.results import format_cutoff, format_exactly, format_pvalue, format_ratio
 from bhrlab.show import style, survival
@@ -118,7 +119,7 @@ def cutoff_slider(
 
 def curves_figure(y: Outcome, everyone: bool = False, **axes: Any) -> Figure:
     """Set up the axes, legend and at-risk table on which each position draws its two curves."""
-    figure, cohort = Figure(SIZE, layout="constrained"), survival.curves_to_draw(y.pooled(), None)
+    figure, cohort = Figure(SIZE, layout="constrained"), survival_curves(y.pooled(), None)
     ax = figure.subplots()
     survival.set_up_axes(ax, cohort, room=3, **axes)
     if y.has("stratum"):
@@ -158,7 +159,7 @@ def cutoff_frames(
 
     def draw(cutoff: float) -> dict[str, str]:
         row = int(np.searchsorted(scan["cutoff"], cutoff))
-        groups = survival.curves_to_draw(pooled, risk_groups(score, cutoff, direction=direction))
+        groups = survival_curves(pooled, risk_groups(score, cutoff, direction=direction))
         survival.draw_curves(left, groups, bands=False, ticks=True, detail=240)
         survival.draw_at_risk(left, groups)
         share = scan["low_share"].iloc[row]

@@ -3,16 +3,16 @@
 from textwrap import fill
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from bhrlab.columns import Floats
 from bhrlab.distributions import normal_quantile
 from bhrlab.groups import as_groups, as_score
+from bhrlab.metrics.baseline import chance
 from bhrlab.metrics.cox import fit_cox
 from bhrlab.metrics.curves import incidence_by
 from bhrlab.outcome import Outcome, as_outcome, refuse
@@ -68,9 +68,8 @@ def plot_risk(
     shown = np.unique(values, return_index=True)[1]
     shown = shown[np.unique(np.linspace(0, len(shown) - 1, 300).astype(np.intp))]
     log_hazard, se = fit_cox(sets, X).log_hazard(X[shown], horizon)
-    low, risk, high = -np.expm1(-np.exp(np.minimum(log_hazard + np.outer([-z, 0, z], se), 9)))
-    if ax is None:
-        _, ax = plt.subplots(figsize=(style.WIDTH, 3.8), layout="constrained")
+    low, risk, high = chance(log_hazard + np.outer([-z, 0, z], se))
+    ax = style.axes(ax, 3.8)
     if bands:
         ax.fill_between(values[shown], low, high, color=style.GREY, alpha=0.2, linewidth=0)
     ax.plot(values[shown], risk, color=style.INK, linewidth=1.7, label="uncut score")
@@ -112,8 +111,7 @@ def _draw_patients(ax: Axes, values: Floats) -> None:
         else:
             ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(values[values > 0].min())))
         ax.autoscale_view()
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        ax.xaxis.set_minor_formatter(NullFormatter())
+        style.plain_ticks(ax.xaxis)
 
 
 def plot_forest(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -130,8 +128,7 @@ def plot_forest(model: Any, *, ax: Axes | None = None) -> Axes:
     table = model if isinstance(model, pd.DataFrame) else model.summary()
     hr, low, high = table[["hr", "ci_low", "ci_high"]].to_numpy(float).T
     rows, drawn = np.arange(len(table)), (low > 0) & (high < np.inf)
-    if ax is None:
-        _, ax = plt.subplots(figsize=(style.WIDTH, 0.8 + 0.42 * len(table)), layout="constrained")
+    ax = style.axes(ax, 0.8 + 0.42 * len(table))
     ax.hlines(rows[drawn], low[drawn], high[drawn], color=style.INK, linewidth=1.4)
     ax.plot(hr[drawn], rows[drawn], "s", color=style.INK, markersize=5)
     ax.axvline(1, **style.GUIDE)

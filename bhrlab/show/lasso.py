@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -115,13 +114,11 @@ def _lambda_axes(path: Any, ax: Axes | None) -> Axes:
     shown = np.flatnonzero(path.lambdas > 0)
     if len(shown) < 2:
         raise ValueError(f"A curve needs at least two lambdas above 0, but there are {len(shown)}.")
-    if ax is None:
-        _, ax = plt.subplots(figsize=(style.WIDTH, 3.7), layout="constrained")
+    ax = style.axes(ax, 3.7)
     ax.set_xscale("log", nonpositive="mask")
     decades = np.ptp(np.log10(path.lambdas[shown]))
     ax.xaxis.set_major_locator(LogLocator(subs=[1] if decades > 2.5 else [1, 2, 5]))
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.xaxis.set_minor_formatter(NullFormatter())
+    style.plain_ticks(ax.xaxis)
     ax.set_xlabel("Penalty λ")
     ticks = shown[np.unique(np.linspace(0, len(shown) - 1, 8).round().astype(int))]
     top = ax.secondary_xaxis("top")

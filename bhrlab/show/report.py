@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from bhrlab import __version__
 from bhrlab.analysis import study
 from bhrlab.analysis.comparison import ratios_at
-from bhrlab.analysis.evidence import Evidence, known_factors
-from bhrlab.analysis.output import save_page, writable, write_whole
+from bhrlab.analysis.evidence import Evidence
+from bhrlab.analysis.output import HTML, writable, write_whole
 from bhrlab.analysis.verdict import bookkeeping, summary, verdict, vocabulary
 from bhrlab.columns import Floats
 from bhrlab.cutoffs.scan import scan_cutoffs
@@ -63,7 +63,7 @@ class Report:
 
     def save(self, path: FilePath) -> None:
         """Write the page. An earlier file is replaced only by a whole one, and never an input."""
-        save_page(self.to_html(), path, self._inputs)
+        write_whole(writable(path, self._inputs, HTML), self.to_html())
 
     def save_figures(self, folder: FilePath) -> list[Path]:
         """Write each figure of the page as SVG, PDF and PNG, and each table as CSV.
@@ -151,7 +151,7 @@ def _labels(analysis: study.Analysis) -> dict[str, Any]:
 
 def _scan(cohort: Evidence, score: Floats, start: float, direction: Direction) -> pd.DataFrame:
     """Return the ratios at every cut-off; adjusted ones, which take a fit each, only at a few."""
-    y, adjust = cohort.rows.y, known_factors(cohort.rows)
+    y, adjust = cohort.rows.y, cohort.rows.known
     if adjust is None:
         return scan_cutoffs(y, score, direction=direction)
     distinct = np.unique(score)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -47,7 +46,7 @@ def plot_calibration(
     # Patients with the same prediction share a rank, and so a group.
     fifth = np.unique(np.ceil(5 * ranks), return_inverse=True)[1]
     seen = cumulative_incidence(at.y, fifth, times=horizon, confidence_level=confidence_level)
-    ax = ax or plt.subplots(figsize=(style.WIDTH, 4.4), layout="constrained")[1]
+    ax = style.axes(ax, 4.4)
     shown = np.argsort(risk)[np.linspace(0, len(risk) - 1, 400).astype(int)]
     low, middle, high = (curve.observed(k * z)[shown] for k in (-1, 0, 1))
     ax.plot([0, 1], [0, 1], label="perfect", **style.GUIDE)
@@ -94,7 +93,7 @@ def plot_decision_curve(
     check_count("The number of models", len(named), at_least=1)
     tables = [net_benefit(y, one, horizon, thresholds) for one in named.values()]
     tables = [table.sort_values("threshold") for table in tables]
-    ax = ax or plt.subplots(layout="constrained")[1]
+    ax = style.axes(ax)
     looks = [{"color": style.INK}, *style.group_styles(len(tables) + 1)[1:-1]]
     lines = [
         ax.plot(table["threshold"], table["model"], linewidth=1.7, **look)[0]

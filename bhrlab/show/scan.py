@@ -113,8 +113,7 @@ def plot_cutoff_map(search: CutoffSearch, *, ax: Axes | None = None) -> Axes:
     """
     if search.pairs is None:
         raise ValueError("This search has one cut-off. Use n_groups=3, or draw it with plot_scan.")
-    if ax is None:
-        _, ax = plt.subplots(figsize=(style.WIDTH, 4.2), layout="constrained")
+    ax = style.axes(ax, 4.2)
     pairs = search.pairs.assign(height=search.pairs["logrank"].where(search.pairs["ordered"], -1))
     table = pairs.pivot(index="high_share", columns="low_share", values="height")
     colours = plt.get_cmap("viridis").with_extremes(under="lightgrey")

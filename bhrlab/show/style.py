@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -84,6 +85,11 @@ def arm_styles(count: int) -> list[dict[str, Any]]:
     return [{"color": colours[arm % 5], "linestyle": lines[arm % 4]} for arm in range(count)]
 
 
+def axes(ax: Axes | None, height: float | None = None) -> Axes:
+    """Return the axes that were given, or else those of a new figure, `height` inches high."""
+    return ax or plt.subplots(figsize=height and (WIDTH, height), layout="constrained")[1]
+
+
 def ratio_axis(ax: Axes) -> None:
     """Put the y-axis of a drawn plot on a log scale, with plain tick labels and a line at 1."""
     ax.set_yscale("log")
@@ -98,6 +104,11 @@ def ratio_ticks(axis: Axis, crowding: float = 1) -> None:
     steps = [1] if busy > 3 else [1, 2, 5] if busy > 0.8 else [1, 1.5, 2, 3, 4, 5, 7]
     few = MaxNLocator(round(5 / crowding**0.5))
     axis.set_major_locator(LogLocator(subs=steps) if decades > 0.35 else few)
+    plain_ticks(axis)
+
+
+def plain_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis with 0.1 and 10, and not with powers."""
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())
 

@@ -13,7 +13,7 @@ from bhrlab.checks import check_number
 from bhrlab.columns import Booleans, Floats
 from bhrlab.groups import LABELS, in_order
 from bhrlab.metrics.curves import Curve, survival_curves
-from bhrlab.outcome import Outcome, as_outcome
+from bhrlab.outcome import Outcome
 from bhrlab.risk_sets import number_at_risk
 from bhrlab.show import style
 
@@ -59,32 +59,21 @@ def plot_survival(
     >>> y = bl.surv([2, 3, 3, 5, 7, 8, 8, 11], [1, 1, 1, 0, 1, 1, 0, 0])
     >>> ax = bl.plot_survival(y, [1, 0, 1, 1, 1, 0, 0, 0], xlabel="Years")
     """
-    curves = curves_to_draw(y, groups, confidence_level)
-    if ax is None:
-        _, ax = plt.subplots(
-            figsize=(style.WIDTH, 3.6 + 0.17 * len(curves) * at_risk), layout="constrained"
-        )
+    curves = survival_curves(y, groups, confidence_level)
+    ax = style.axes(ax, 3.6 + 0.17 * len(curves) * at_risk)
     set_up_axes(ax, curves, until, xlabel, ylabel)
     ordered = groups is None or in_order(groups)
     handles = draw_curves(ax, curves, bands=bands, ticks=ticks, ordered=ordered)
     names = [group_name(label, ordered) for label in curves]
     if groups is not None:
         if everyone:
-            handles.append(draw_steps(ax, curves_to_draw(y, None)["everyone"], style.EVERYONE))
+            handles.append(draw_steps(ax, survival_curves(y, None)["everyone"], style.EVERYONE))
         legend_names = [*names, "everyone"][: len(handles)]
         style.named_legend(ax, handles, legend_names, frameon=False, handlelength=2.6, loc="best")
     if at_risk:
         label_at_risk(ax, names)
         draw_at_risk(ax, curves)
     return ax
-
-
-def curves_to_draw(
-    y: Outcome, groups: ArrayLike | None, confidence_level: float = 0.95
-) -> dict[Any, Curve]:
-    """Return incidence curves if events compete, because Kaplan-Meier would overstate the risk."""
-    competes = bool(as_outcome(y, need_events=False)["competing"].any())
-    return survival_curves(y, groups, confidence_level, incidence=competes)
 
 
 def set_up_axes(
