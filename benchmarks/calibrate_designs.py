@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
+from scipy.stats import chi2
 
 import bhrlab as bl
 from benchmarks.calibrate_tests import outcome
@@ -67,14 +68,18 @@ def whole_years(rounded: bool, ties: Any, runs: int, rng: Random) -> Row:
     return {"times": "whole years" if rounded else "exact", "ties": ties, **means}
 
 
-def tiny_group(size: int, n: int, runs: int, rng: Random) -> Row:
+def tiny_group(sizes: tuple[int, ...], runs: int, rng: Random) -> Row:
     """No effect, and two thirds with an event. From 30 of 200 the group is often not tiny."""
-    tests = [bl.logrank(outcome(np.ones(n), 0.67, rng), np.arange(n) < size) for _ in range(runs)]
-    return {
-        "group": f"{size} of {n}",
-        "chi-square rejects %": 100 * np.mean([test.statistic > 3.8415 for test in tests]),
-        "default rejects %": 100 * np.mean([test.pvalue <= 0.05 for test in tests]),
+    groups = np.repeat(range(len(sizes)), sizes)
+    cohorts = [outcome(np.ones(len(groups)), 0.67, rng) for _ in range(runs)]
+    tests = [bl.logrank(y, groups) for y in cohorts]
+    pvalues = {
+        "chi-square": [chi2.sf(test.statistic, test.df) for test in tests],
+        "default": [test.pvalue for test in tests],
+        "trend": [bl.hazard_ratio(y, groups, trend=True).pvalue for y in cohorts],
     }
+    rates = {f"{name} rejects %": 100 * np.mean(np.array(p) <= 0.05) for name, p in pvalues.items()}
+    return {"groups": ", ".join(map(str, sizes)), **rates}
 
 
 def known_factors(design: str, log_hr: float, n: int, rng: Random) -> tuple[Outcome, Floats, Any]:
@@ -123,12 +128,13 @@ def adjusted_search(design: str, runs: int, rng: Random) -> Row:
 
 DESIGNS = ["centres", "unrelated", "correlation 0.5", "correlation 0.8", *CURVES, "few events"]
 DESIGNS += ["late entry"]
-TINY = [(1, 100), (3, 100), (10, 200), (17, 200), (30, 200)]
+TINY = [(1, 99), (3, 97), (10, 190), (17, 183), (30, 170)]
+TINY += [(1, 49, 50), (3, 47, 50), (2, 2, 96), (6,) * 5]
 YEARS = [(False, "efron"), (True, "breslow"), (True, "efron")]
 PARTS: dict[str, Callable[[Random], list[Row]]] = {
     "skewed": lambda rng: [{"worst shortfall": max(shortfall(*skewed(rng)) for _ in range(1000))}],
     "years": lambda rng: [whole_years(*design, 1000, rng) for design in YEARS],
-    "tiny": lambda rng: [tiny_group(*design, 5000, rng) for design in TINY],
+    "tiny": lambda rng: [tiny_group(sizes, 5000, rng) for sizes in TINY],
     "adjusted": lambda rng: [adjusted_search(design, 2000, rng) for design in DESIGNS],
 }
 

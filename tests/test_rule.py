@@ -77,6 +77,14 @@ def test_a_damaged_or_newer_rule_is_refused_with_its_cause(capsys, text, cause):
     assert not Path("out.csv").exists()
 
 
+def test_a_blank_line_among_the_values_of_one_column_keeps_its_place():
+    Path("rule.json").write_text(bl.Rule({"nodes": 1.0}, (4,)).to_json())
+    Path("new.csv").write_text("nodes\n1\n\n7\n\n")
+    assert apply("rule.json") == 0
+    out = pd.read_csv("out.csv").fillna("")
+    assert out["group"].tolist() == ["low", "", "high"] and out["reason"][1] == "nodes is missing"
+
+
 def test_apply_replaces_only_its_own_earlier_output():
     Path("master.csv").write_text("precious")
     outputs = "out.csv", "out.csv", "master.csv", "new.csv", "out.xlsx"

@@ -49,7 +49,8 @@ def compare(
         step = hazard_ratio(y, groups, adjust=adjust, trend=not two)
         pvalue, test, rises = step.pvalue, step.test, step.estimate > 1
     elif adjust is None:
-        pvalue, test, rises = logrank(y, groups).pvalue, "log-rank test", True
+        overall = logrank(y, groups)
+        pvalue, test, rises = overall.pvalue, overall.test, True
     else:
         steps = effect.cat.codes.rename("step")
         pvalue = cox.likelihood_ratio_pvalue(y, steps if ranked else effect, adjust)

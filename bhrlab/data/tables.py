@@ -127,6 +127,8 @@ def open_table(
     files.check_size(len(rows) * max(map(len, rows.values())), max_mb)
     left_out = _other_lines(rows, header)
     other = {header}.union(*left_out.values())
+    if len(rows[header]) == 1:  # With only one column, a blank line is a patient who has a gap.
+        rows = {line: rows.get(line, [""]) for line in range(header, max(rows) + 1)}
     cells = _grid(rows[header], {k: row for k, row in rows.items() if k not in other}, separator)
     columns = convert(_mark_gaps(cells, missing).to_numpy().T, decimal, separator == ";")
     values = pd.DataFrame(dict(enumerate(columns)), cells.index).set_axis(cells.columns, axis=1)

@@ -38,8 +38,8 @@ class Ratio(Bounded):
     pvalue : float
         Two-sided, against a ratio of 1.
     test : str
-        The test's name. It is exact if one of two groups expects under ten events, and under a
-        fifth of them all.
+        The test's name. If a group expects under ten events, and under a fifth of them all, the
+        test is exact for two groups and corrected for more, as in `LogRank`.
     hazard : str or None
         ``"cause-specific"`` or ``"subdistribution"``; None if no event competes.
     note : str
@@ -288,15 +288,16 @@ def _pair(
 
 def _patient_test(model: GroupCox, name: str) -> tuple[float, str, float]:
     """Return the p-value, name and variance of the score test that counts each patient once."""
-    gains = model.gains()
-    excess, variance = (gains * model.table.events).sum(), model.table.null_variance(gains)
-    return *score_test(model.table, chi_square(excess, variance), name), variance
+    table, gains = model.table, model.gains()
+    variance = table.null_variance(gains)
+    test = score_test(table, lambda events: chi_square((gains * events).sum(), variance), name)
+    return *test, variance
 
 
 def _adjusted_test(table: CountTable, factors: Factors) -> tuple[float, str, float]:
     excess, variance = factors.excess(table.group == 1)
     weighted = replace(table, sets=factors.sets)
-    return *score_test(weighted, chi_square(excess, variance), "score test"), variance
+    return *score_test(weighted, lambda _: chi_square(excess, variance), "score test"), variance
 
 
 def _paper_test(model: GroupCox, beta: float, information: float, test: str) -> Any:

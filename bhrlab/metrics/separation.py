@@ -28,6 +28,8 @@ class LogRank(Finding):
     test : str
         ``"exact log-rank test"`` if one of two groups expects under ten events, and under a fifth
         of them all. The chi-square fails there, so the p-value is twice the exact smaller tail.
+        Among more groups, such a group's excess is first made as surprising to the chi-square as
+        it truly is, and the name ends ``"corrected for a tiny group"``.
     observed, expected : tuple of float
         Each group's events, and those expected if all groups shared one hazard.
     hazard : str or None
@@ -74,11 +76,14 @@ def logrank(y: Outcome, groups: ArrayLike) -> LogRank:
     # The groups' excesses add up to 0, and a group that was never at risk adds nothing.
     variances, directions = np.linalg.eigh(covariance)
     free = variances > 1e-10 * max(variances.max(), 1)
-    excess = (observed - expected) @ directions[:, free]
-    statistic = float(excess**2 @ (1 / variances[free])) if free.any() else np.nan
+
+    def statistic(events: Floats) -> float:
+        excess = (events.sum(axis=1) - expected) @ directions[:, free]
+        return float(excess**2 @ (1 / variances[free])) if free.any() else np.nan
+
     pvalue, test = score_test(table, statistic, "log-rank test", int(free.sum()))
     return LogRank(
-        statistic=statistic,
+        statistic=statistic(table.events),
         df=int(free.sum()),
         pvalue=pvalue,
         test=test,
