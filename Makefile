@@ -1,5 +1,5 @@
-# Each target makes its own environment in .venv. Choose the interpreter with PYTHON=python3.13.
-PYTHON ?= python3
+# Each target makes its own environment in .venv. Choose another interpreter with PYTHON=python3.13.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 READY := .venv/.ready
 NPM := _build/npm/.ready
@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 export OMP_NUM_THREADS ?= 1
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: book serve check test test-zip test-lab test-online lab edit lint clean
+.PHONY: book serve check test test-zip test-newest test-lab test-online lab edit lint clean
 
 # With PYODIDE=DIR, the site holds that Pyodide distribution, and its lab needs no other site.
 book: $(READY)
@@ -28,6 +28,13 @@ test: book $(NPM)
 # After make book. Follows the README of the students' zip, which installs from the package index.
 test-zip: $(READY)
 	$(BIN)/pytest tests/site -m zip
+
+# The module alone, on the newest Python and pandas, for which there is no lifelines yet.
+test-newest:
+	PYENV_VERSION=3.15 python3.15 -m venv --clear _build/newest
+	_build/newest/bin/pip install --quiet ".[spss]" polars pytest pytest-xdist xlwt
+	_build/newest/bin/pytest --numprocesses auto --maxprocesses 4 bhrlab tests/data \
+		$(patsubst %,tests/test_%.py,analysis inputs patients rule web)
 
 # Runs the chapters in the lab, on PYODIDE=DIR. CHAPTERS="07 13" chooses some.
 test-lab: book
@@ -60,5 +67,5 @@ $(READY): requirements.txt pyproject.toml
 
 # For the tests: the accessibility checker, and the list of packages in the lab's Pyodide.
 $(NPM): Makefile
-	npm install --silent --no-save --ignore-scripts --prefix $(@D) axe-core@4.14.1 pyodide@0.29.3
+	npm install --silent --no-save --ignore-scripts --prefix $(@D) axe-core@4.14.2 pyodide@0.29.3
 	touch $@

@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   # Binder reads one version here, and not a range.
-  - python=3.12
+  - python=3.14
   - jupyter-book>=1.0.4,<2
   - jupyterlab>=4.2
   - numpy>=2.0

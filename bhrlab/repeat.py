@@ -1,16 +1,12 @@
 """Repeated work: deal it into folds, run it through joblib, and show its progress."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from bhrlab.columns import Integers, Seed
-
-Task = TypeVar("Task")
-Answer = TypeVar("Answer")
 
 
 class _Bar(tqdm):
@@ -27,7 +23,7 @@ def deal_folds(labels: np.ndarray, count: int, rng: Seed) -> Integers:
     return np.argsort(order[np.argsort(labels[order], kind="stable")]) % count
 
 
-def repeat(
+def repeat[Task, Answer](
     work: Callable[[Task], Answer],
     tasks: Sequence[Task],
     *,

@@ -85,9 +85,9 @@ def spline(values: Floats, knots: Any = 3) -> Floats:
     The curve is cubic between its `knots`, and straight beyond them. Give their places, or their
     number. If ties put two at one place, they are spread over the distinct values instead.
     """
-    if np.isscalar(knots):
-        usual = np.quantile(values, KNOTS[knots])  # type: ignore[index]
-        knots = usual if np.diff(usual).all() else np.quantile(np.unique(values), KNOTS[len(usual)])
+    if isinstance(knots, int):
+        usual = np.quantile(values, KNOTS[knots])
+        knots = usual if np.diff(usual).all() else np.quantile(np.unique(values), KNOTS[knots])
     *early, late, last = knots
     *cubes, late_cube, last_cube = (np.maximum(values - knot, 0) ** 3 for knot in knots)
     # These multiples of the last two cubes cancel an earlier one's curvature beyond the last knot.

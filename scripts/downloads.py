@@ -93,4 +93,4 @@ def build_branch(repository: str, wheel: Path, folder: Path) -> None:
     write_course(folder, "student", COLAB.format(repository=repository, wheel=wheel.name), {})
     for name, content in installer("student", wheel).items():
         (folder / name).write_bytes(content)
-    (folder / "runtime.txt").write_text("python-3.12\n")
+    (folder / "runtime.txt").write_text(f"python-{(ROOT / '.python-version').read_text()}")

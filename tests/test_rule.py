@@ -81,7 +81,7 @@ def test_a_blank_line_among_the_values_of_one_column_keeps_its_place():
     Path("rule.json").write_text(bl.Rule({"nodes": 1.0}, (4,)).to_json())
     Path("new.csv").write_text("nodes\n1\n\n7\n\n")
     assert apply("rule.json") == 0
-    out = pd.read_csv("out.csv").fillna("")
+    out = pd.read_csv("out.csv", keep_default_na=False)
     assert out["group"].tolist() == ["low", "", "high"] and out["reason"][1] == "nodes is missing"
 
 

@@ -24,8 +24,15 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          # The last is the default. The first stands in for the browser's.
+          python-version: |
+            3.12
+            3.15
+            3.14
           cache: pip
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
       - name: Lint, build and test
         run: .ci/run
       - name: Run some chapters in the real lab

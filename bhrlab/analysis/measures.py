@@ -77,7 +77,7 @@ def gap_codes(name: object, values: Floats) -> list[str]:
 
 def holds_words(column: pd.Series) -> bool:
     """Whether a complete column is one of categories, without being declared so."""
-    return column.dtype == "category" or np.isnan(with_limits(column)[0]).mean() > 0.5
+    return column.dtype == "category" or bool(np.isnan(with_limits(column)[0]).mean() > 0.5)
 
 
 def categories(column: pd.Series, first: list[str]) -> pd.Categorical:

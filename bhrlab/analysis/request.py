@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from bhrlab.data.tables import Table, open_table
 from bhrlab.messages import listing
 from bhrlab.options import Refusal, concerning
 
-Source: TypeAlias = pd.DataFrame | str | PathLike[str]
+type Source = pd.DataFrame | str | PathLike[str]
 Names = str | Sequence[str]
 
 MOST_PATIENTS = 1_000_000

@@ -117,7 +117,7 @@ class CoxFit:
     @property
     def ph_pvalue(self) -> float:
         """The p-value of the test that every term's hazard ratio is constant over time."""
-        return chi_square_tail(self.ph_statistics[-1], np.isfinite(self.coef).sum())
+        return chi_square_tail(self.ph_statistics[-1], int(np.isfinite(self.coef).sum()))
 
     @cached_property
     def ph_statistics(self) -> Floats:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from lifelines.statistics import multivariate_logrank_test
+from scipy.stats import chi2, hypergeom, norm
 
 import bhrlab as bl
 
@@ -24,7 +25,19 @@ def test_the_logrank_test_matches_lifelines_for_several_groups(seed):
     time, event, groups = rng.integers(0, 12, 80), rng.random(80) < 0.7, rng.integers(0, 4, 80)
     theirs = multivariate_logrank_test(time, groups, event)
     ours = bl.logrank(bl.surv(time, event), groups)
-    assert (ours.statistic, ours.pvalue) == pytest.approx((theirs.test_statistic, theirs.p_value))
+    assert ours.statistic == pytest.approx(theirs.test_statistic)
+    # lifelines always uses the plain chi-square. A tiny group's own share of it is replaced.
+    statistic = theirs.test_statistic
+    for group in np.flatnonzero(np.array(ours.expected) < min(10, event.sum() / 5)):
+        own, chances = groups == group, [1]
+        for t in np.unique(time[event]):
+            deaths, at_risk = (event & (time == t)).sum(), time >= t
+            draw = hypergeom.pmf(range(deaths + 1), at_risk.sum(), own[at_risk].sum(), deaths)
+            chances = np.convolve(chances, draw)
+        below = chances[: event[own].sum()].sum() + chances[event[own].sum()] / 2
+        alone = multivariate_logrank_test(time, own, event).test_statistic
+        statistic += norm.ppf(below) ** 2 - alone
+    assert ours.pvalue == pytest.approx(chi2.sf(statistic, theirs.degrees_of_freedom))
 
 
 def test_a_group_that_was_never_at_risk_costs_no_degree_of_freedom():

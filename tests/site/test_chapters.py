@@ -6,6 +6,7 @@ test_notebooks.py shows that no cell of the students' needs one that they lack.
 """
 
 import json
+import os
 import subprocess
 import sys
 
@@ -44,7 +45,9 @@ def pyodide_kernels(lab_packages, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pyodide")
     python = folder / "bin" / "python"
     # Pyodide's matplotlib has no wheel for a later Python.
-    subprocess.check_call([*UV, "venv", "--no-project", "--python", ">=3.11,<3.13", folder])
+    # uv fetches this one if need be. pyenv hides it unless it is asked for by name.
+    older = os.environ | {"PYENV_VERSION": "3.12"}
+    subprocess.check_call([*UV, "venv", "--no-project", "--python", "3.12", folder], env=older)
     wanted = [package.requirement for package in lab_packages.values() if package.requirement]
     subprocess.check_call([*UV, "pip", "install", "--python", python, "ipykernel", *wanted])
     # Pyodide's matplotlib comes with its list of fonts. Making that list takes a thread.
