@@ -10,6 +10,7 @@ from base64 import b64encode
 from collections.abc import Callable
 from statistics import median
 
+import numpy as np
 from playwright.sync_api import Page
 
 from benchmarks.timing import show
@@ -114,6 +115,10 @@ def main() -> None:
         times = {"CPU s": median(cpu), "least": min(cpu), "most": max(cpu)}
         rows.append({"stage": stage, **times, "elapsed s": median(elapsed)})
     show(rows)
+    # Each round's two runs are neighbours in time, so a slow spell of the machine touches both.
+    shares = np.array([np.divide(page, old) for _, old, page in map(dict.values, runs)])
+    for clock, share in zip(("CPU", "elapsed"), shares.T, strict=True):
+        print(f"The page over bl.report, {clock}: {median(share):.2f}; by round {share.round(2)}")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""Run in Pyodide while the site is built: pack the bytecode of a report's modules and templates.
+"""Run in Pyodide while the site is built: pack a report's Python, installed and compiled.
 
-Pyodide comes as source, and compiling that is much of a reader's wait. Each file carries the
-hash of its source, so Python ignores any that no longer fits.
+Pyodide comes as zipped source. Unzipping and compiling that would be much of a reader's wait.
 """
 
+import gzip
 import io
 import json
 import py_compile
@@ -21,8 +21,9 @@ PACKAGES = Path(site.getsitepackages()[0])
 
 def bytecode(source: bytes, name: str) -> bytes:
     (path := Path(tempfile.gettempdir(), "source.py")).write_bytes(source)
-    checked = py_compile.PycInvalidationMode.CHECKED_HASH
-    return Path(py_compile.compile(path, dfile=name, invalidation_mode=checked)).read_bytes()
+    # It travels in one file with its source, so the two cannot fall out of step.
+    mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    return Path(py_compile.compile(path, dfile=name, invalidation_mode=mode)).read_bytes()
 
 
 def imported(folder: Path | str) -> Iterator[Any]:
@@ -33,46 +34,34 @@ def imported(folder: Path | str) -> Iterator[Any]:
             yield spec
 
 
-def packages() -> dict[str, bytes]:
-    return {
-        str(Path(spec.cached).relative_to(PACKAGES)): bytecode(
-            Path(spec.origin).read_bytes(), spec.origin
-        )
-        for spec in imported(PACKAGES)
-    }
+def packages() -> bytes:
+    """Return a line that gives each installed file's size, and then their contents, gzipped."""
+    files = {str(path): path.read_bytes() for path in PACKAGES.rglob("*") if path.is_file()}
+    for spec in imported(PACKAGES):
+        files[spec.cached] = bytecode(files[spec.origin], spec.origin)
+    sizes = json.dumps({path: len(content) for path, content in files.items()})
+    return gzip.compress(b"".join([sizes.encode(), b"\n", *files.values()]), 6, mtime=0)
 
 
-def library() -> dict[str, bytes]:
+def library() -> bytes:
     """Return the standard library's archive, with bytecode beside the sources that were used."""
     path = next(entry for entry in sys.path if entry.endswith(".zip"))
-    with zipfile.ZipFile(path) as archive:
-        files = {name: archive.read(name) for name in archive.namelist()}
-    used = {spec.origin.removeprefix(f"{path}/") for spec in imported(path)}
-    return files | {f"{name}c": bytecode(files[name], f"{path}/{name}") for name in used}
-
-
-def written(pattern: str) -> dict[str, bytes]:
-    return {str(path.relative_to(PACKAGES)): path.read_bytes() for path in PACKAGES.glob(pattern)}
-
-
-def packed(files: dict[str, bytes]) -> str:
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in sorted(files):
-            archive.writestr(name, files[name])
-    return b64encode(content.getvalue()).decode()
+    content = io.BytesIO(Path(path).read_bytes())
+    with zipfile.ZipFile(content, "a", zipfile.ZIP_DEFLATED) as archive:
+        for origin in sorted({spec.origin for spec in imported(path)}):
+            name = origin.removeprefix(f"{path}/")
+            archive.writestr(f"{name}c", bytecode(archive.read(name), origin))
+    return content.getvalue()
 
 
 def archives() -> str:
-    """Make a report, and return the zip files of what that needed."""
+    """Make a report, which also compiles its templates and lists the fonts. Return the files."""
     import bhrlab as bl
 
     table = bl.load("gbsg").table
     bl.report(table, time="time", event="event", score="nodes", cutoff=4).to_html()
-    # The list of fonts that comes with matplotlib is out of date, so it has just made a new one.
-    fonts, templates = written("matplotlib/fontlist*.json"), written(".templates/*")
-    parts = {"bytecode": packages() | templates, "library": library(), "fonts": fonts}
-    return json.dumps({name: packed(files) for name, files in parts.items()})
+    files = {"packages.bin": packages(), "library.zip": library()}
+    return json.dumps({name: b64encode(content).decode() for name, content in files.items()})
 
 
 archives()

@@ -93,11 +93,11 @@ def write_page(site: Path) -> None:
     for name, depends in WHEELS.items():
         (wheel,) = (site / "lite" / "pypi").glob(f"{name.replace('-', '_')}-*.whl")
         wheels.append({"name": name, "depends": depends, "address": f"../lite/pypi/{wheel.name}"})
-    if compiled := (output / "library.zip").exists():
-        wheels += [{"name": n, "depends": [], "address": f"{n}.zip"} for n in ("bytecode", "fonts")]
+    compiled = (output / "library.zip").exists()
     settings = {
         "runtime": runtime,
         "library": "library.zip" if compiled else f"{runtime}python_stdlib.zip",
+        "packed": compiled and "packages.bin",
         "wheels": wheels,
         "megabytes": MEGABYTES,
         "limit": MAX_MB * 10**6,
@@ -142,5 +142,5 @@ def build_analyse(site: Path) -> None:
             page.goto(f"{address}/analyse/index.html")
             archives = run_in_worker(page, Path(__file__).with_name("ahead.py").read_text("utf-8"))
         for name, content in json.loads(archives).items():
-            (site / "analyse" / f"{name}.zip").write_bytes(b64decode(content))
+            (site / "analyse" / name).write_bytes(b64decode(content))
         write_page(site)

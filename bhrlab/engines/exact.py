@@ -9,7 +9,8 @@ Fitting every split costs patients times event times. But "does any split in thi
 best so far?" can be answered with one running sum: each criterion depends on the numbers at risk
 through a concave or convex function, which a straight line bounds. Blocks that cannot win are
 dropped, and the others are divided at their most promising split, until none is left.
-Several scores for the same patients are searched together, one in each row.
+Several scores for the same patients are searched together, one in each row. A single score with
+few distinct values is quicker done the plain way.
 """
 
 from typing import NamedTuple
@@ -21,6 +22,8 @@ from bhrlab.engines.criteria import Criterion
 
 SIGNS = {"higher": [1], "lower": [-1], "either": [1, -1]}
 TIE = 1e-9
+# Up to this many splits times events, fitting them all costs less than bounding them.
+FEW = 20_000
 
 
 class Splits(NamedTuple):
@@ -67,6 +70,8 @@ def best_splits(criterion: Criterion, order: Integers, allowed: Booleans, direct
     """
     # The criteria describe the lower scores, so their values change sign throughout.
     search = _Search(criterion, order, allowed)
+    if len(order) == 1 and 0 < search.allowed.sum() * search.sets.n_events <= FEW:
+        return search.fit_all(SIGNS[direction])
     blocks, middle = search.start(SIGNS[direction])
     best = np.full(len(order), -np.inf)
     tried = []
@@ -100,6 +105,15 @@ class _Search:
             counted = np.cumsum((last > first)[order], axis=1)
             highest = np.maximum.accumulate(np.where(self.allowed, counted, -1), axis=1)
             self.allowed &= np.diff(highest, prepend=-1) > 0
+
+    def fit_all(self, signs: list[int]) -> Splits:
+        """Find the best split of the only row by fitting every one."""
+        size = np.flatnonzero(self.allowed[0]) + 1
+        slices = np.arange(len(size)).repeat(np.diff(size, prepend=0))
+        exposed = self.sets.at_risk(None, self.order[0, : size[-1]], slices, len(size)).cumsum(0)
+        value = -np.outer(self.criterion.value(self.gain[0, size - 1], exposed), signs)
+        split, side = np.divmod([np.argmax(value >= value.max() - TIE)], len(signs))
+        return Splits(size[split], np.take(signs, side), value[split, side])
 
     def start(self, signs: list[int]) -> tuple[Blocks, Integers]:
         """Return one block for each row and sign, and the split with the most excess events."""

@@ -88,6 +88,9 @@ class PermutationTest:
 
     def _best(self, shares: Shares, allowed: Booleans, scratch: Floats) -> Floats:
         running = np.cumsum(shares, axis=1, out=shares)
+        if allowed.ndim == 1 and allowed.mean() < 0.5:  # Ties leave few splits worth judging.
+            running, allowed = running.compress(np.append(allowed, True), axis=1), allowed[allowed]
+            scratch = np.empty((6, *running.shape))
         observed, expected = scratch[:2]
         observed[:] = running.real
         np.clip(running.imag, 1e-9, 1 - 1e-9, out=expected)

@@ -167,7 +167,7 @@ def survival_curves(
 
 def incidence_by(y: Outcome, horizon: Any) -> float:
     """Return these patients' chance of the event by the horizon, or nan if that is unknown."""
-    return float(_read_at(_incidence(y, z=0), np.array([horizon]))["incidence"][0])
+    return float(_read_at(_incidence(y, z=None), np.array([horizon]))["incidence"][0])
 
 
 def _numbered(y: Outcome, groups: Any) -> tuple[Integers, list[Any]]:
@@ -239,7 +239,7 @@ def _survival(y: Outcome, z: float) -> Curve:
     return curve | {"survival": survival, "ci_low": ci_low, "ci_high": ci_high}
 
 
-def _incidence(y: Outcome, z: float) -> Curve:
+def _incidence(y: Outcome, z: float | None) -> Curve:
     curve = _count(y, competing=True)
     events, remaining = curve["events"], _divisor(curve)
     free, greenwood = _product_limit(events + curve["competing"], remaining)
@@ -247,6 +247,9 @@ def _incidence(y: Outcome, z: float) -> Curve:
     # Those spared the event are free of both, or had the competing one. Counted so, they are
     # exactly 0 if everyone has the event, whereas steps may add up to a hair over 1.
     spared = np.where(np.cumsum(events) > 0, free + np.cumsum(each * curve["competing"]), 1)
+    curve["incidence"] = 1 - spared
+    if z is None:
+        return curve
     # The variance at t adds, over times s <= t, gap^2 greenwood - 2 gap cross + own, where gap is
     # the incidence between s and t. Expanding it in powers of `spared` leaves running sums.
     cross = each * events / remaining
@@ -257,7 +260,7 @@ def _incidence(y: Outcome, z: float) -> Curve:
         + spared**2 * np.cumsum(greenwood)
     )
     low, high = _band(spared, np.maximum(variance, 0) / np.maximum(spared**2, 1e-100), z)
-    return curve | {"incidence": 1 - spared, "ci_low": 1 - high, "ci_high": 1 - low}
+    return curve | {"ci_low": 1 - high, "ci_high": 1 - low}
 
 
 def _columns(estimate: Callable[..., Curve], level: float, times: Any, y: Outcome) -> Curve:

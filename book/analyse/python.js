@@ -16,7 +16,7 @@ export function stop(kind = "cancelled", message = "") {
   worker = waiting = undefined;
 }
 
-export function start({ runtime, library, wheels }) {
+export function start({ runtime, library, packed, wheels }) {
   if (worker) return;
   // A worker that has an address of its own obeys only the server's headers, not this page's policy.
   const source = new Blob([document.getElementById("worker").textContent], { type: "text/javascript" });
@@ -33,7 +33,7 @@ export function start({ runtime, library, wheels }) {
   };
   const full = (address) => new URL(address, location).href;
   const entries = wheels.map((wheel) => [wheel.name, { ...wheel, address: full(wheel.address) }]);
-  worker.postMessage({ runtime: full(runtime), library: full(library), wheels: Object.fromEntries(entries) });
+  worker.postMessage({ runtime: full(runtime), library: full(library), packed: packed && full(packed), wheels: Object.fromEntries(entries) });
 }
 
 /** Run one of the requests of bhrlab/web.py. `files` pairs each path in the form with its blob. */

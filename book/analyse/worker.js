@@ -7,14 +7,12 @@ const PATIENCE = 20; // Seconds without a byte.
 const SETUP = `
 import gc, os, site, sys
 
-gc.set_threshold(50_000)  # By default it would collect thousands of times during the imports.
+gc.set_threshold(200_000)  # By default it would collect thousands of times during the imports.
 os.environ["MPLBACKEND"] = "agg"
 os.environ["TQDM_BAR_FORMAT"] = "{desc}: {percentage:.0f}%, about {remaining} left"
 # A file of the reader's must never be taken for a module.
 sys.path[:] = filter(None, sys.path)
 folder = site.getsitepackages()[0]
-# Kept apart, since a folder of bytecode would pass for a package that is yet to be installed.
-sys.pycache_prefix = f"{folder}/.bytecode"
 os.makedirs(os.environ.setdefault("BHRLAB_TEMPLATES", f"{folder}/.templates"))
 folder
 `;
@@ -64,10 +62,11 @@ self.fetch = async (address) => new Response(await download(String(address)));
 const { instantiateStreaming } = WebAssembly;
 WebAssembly.instantiateStreaming = (...parts) => instantiateStreaming(...parts).catch(giveUp);
 
-/** List packages with all that they need, each after those on which it depends. */
+/** List the packages that are yet to be installed, with all that they need, each after its needs. */
 function withNeeds(names) {
   const entries = names.map((name) => catalogue[name.toLowerCase().replaceAll("_", "-")]);
-  return [...new Set(entries.flatMap((entry) => [...withNeeds(entry.depends), entry]))];
+  const all = new Set(entries.flatMap((entry) => [...withNeeds(entry.depends), entry]));
+  return [...all].filter((entry) => !installed.has(entry));
 }
 
 function request(names) {
@@ -76,7 +75,7 @@ function request(names) {
 
 async function install(names) {
   request(names);
-  for (const entry of withNeeds(names).filter((entry) => !installed.has(entry))) {
+  for (const entry of withNeeds(names)) {
     const content = await (await download(entry.address)).arrayBuffer();
     // loadPackage would link every compiled module at once. We import only some of them.
     if (entry.package_type === "shared_library") await python.loadPackage(entry.name);
@@ -85,7 +84,22 @@ async function install(names) {
   }
 }
 
-async function start({ runtime, library, wheels }) {
+async function gunzip(blob) {
+  return new Uint8Array(await new Response(blob.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());
+}
+
+/** Put in place the packages that were installed and compiled when the site was built. */
+function unpack(content) {
+  const { FS, PATH } = python;
+  let start = content.indexOf("\n".charCodeAt()) + 1;
+  const sizes = JSON.parse(new TextDecoder().decode(content.subarray(0, start)));
+  for (const folder of new Set(Object.keys(sizes).map(PATH.dirname))) FS.mkdirTree(folder);
+  for (const [path, size] of Object.entries(sizes)) {
+    FS.writeFile(path, content.subarray(start, (start += size)), { canOwn: true });
+  }
+}
+
+async function start({ runtime, library, packed, wheels }) {
   const scripts = watched(Promise.all(["pyodide.mjs", "pyodide.asm.js"].map((name) => import(runtime + name))));
   for (const address of [`${runtime}pyodide.asm.wasm`, library]) download(address);
   const { packages } = JSON.parse(await (await download(`${runtime}pyodide-lock.json`)).text());
@@ -93,9 +107,10 @@ async function start({ runtime, library, wheels }) {
   catalogue = { ...packages, ...wheels };
   // Only a PDF needs fonttools.
   packages.matplotlib.depends = packages.matplotlib.depends.filter((name) => name !== "fonttools");
-  // What was compiled when the site was built, if anything was.
-  if (wheels.bytecode) READING.push("bytecode");
-  if (wheels.fonts) ANALYSIS.push("fonts");
+  const ahead = packed && download(packed).then(gunzip);
+  for (const entry of packed ? withNeeds([...READING, ...ANALYSIS]) : []) {
+    if (entry.package_type !== "shared_library") installed.add(entry);
+  }
   request([...READING, ...ANALYSIS]);
   const [{ loadPyodide }] = await scripts;
   python = await loadPyodide({ indexURL: runtime, stdLibURL: library });
@@ -106,6 +121,7 @@ async function start({ runtime, library, wheels }) {
     },
   });
   extractDir = python.runPython(SETUP);
+  if (ahead) unpack(await ahead);
   await install(READING);
   answer = python.pyimport("bhrlab.web").answer;
 }

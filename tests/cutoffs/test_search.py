@@ -28,7 +28,9 @@ def brute_force(y, score, criterion, direction, min_share, hazard):
 @pytest.mark.parametrize("direction", ["either", "higher", "lower"])
 @pytest.mark.parametrize("criterion", ["bhr", "hr", "logrank"])
 @pytest.mark.parametrize("hazard", ["cause-specific", "subdistribution"])
-def test_the_search_equals_brute_force(hazard, criterion, direction, awkward):
+@pytest.mark.parametrize("few", [0, np.inf], ids=["bounding", "fitting all"])
+def test_the_search_equals_brute_force(few, hazard, criterion, direction, awkward, monkeypatch):
+    monkeypatch.setattr("bhrlab.engines.exact.FEW", few)
     negative = 0
     for seed in range(150):
         y, score = awkward(
