@@ -12,7 +12,6 @@ is estimated from running sums, and those that seem to beat the search's own are
 import numpy as np
 
 from bhrlab.columns import Booleans, Integers
-from bhrlab.engines.maximise import invert
 from bhrlab.engines.permutation import pooled_value
 from bhrlab.metrics.factors import Factors
 
@@ -31,7 +30,7 @@ def best_joint_split(
     # The information on each split that the factors also carry, and so give up in a joint fit.
     overlap = peak.x * peak.hazards.expected - peak.hazards.accumulate(peak.mean)
     shared = np.cumsum(overlap[:, order], axis=1)[:, :-1]
-    explained = (shared * (invert(peak) @ shared)).sum(axis=0)
+    explained = (shared * (peak.inverse @ shared)).sum(axis=0)
     information = events * np.abs(observed - expected) / (np.abs(held) + 1e-12)
     # These are the lower scores' values, so the higher scores' are their negatives.
     joint = -held / (1 - np.minimum(explained / (information + 1e-12), 0.5))

@@ -12,7 +12,6 @@ has no peak, and the coefficients that keep moving are infinite.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -34,13 +33,13 @@ def maximise(
     """Return the likelihood at the highest point reached, and the coefficients of its peak.
 
     `span` is the range of each term. ``at(beta)``, like `here`, has the attributes ``beta``,
-    ``value``, ``score``, ``information``, ``squares``, and the terms ``x``.
+    ``value``, ``score``, the information's ``inverse``, and the terms ``x``.
     """
     if not len(span):
         return here, here.beta
     gain = np.inf
     for _ in range(MOST_STEPS):
-        step = invert(here) @ here.score
+        step = here.inverse @ here.score
         gain, before = step @ here.score, gain
         moving = np.abs(step) > np.maximum(1e-3 * np.abs(here.beta), 1e-2 / span)
         # Once the gains stop shrinking, they are rounding error.
@@ -56,21 +55,9 @@ def maximise(
     return here, _ran_off(here)
 
 
-def invert(here: Any) -> Floats:
-    """Return the inverse of the information, which is taken to be at least its rounding error."""
-    floor = 1e-14 * np.abs(here.squares.diagonal()) + 1e-300
-    for power in range(MOST_HALVINGS):
-        with suppress(np.linalg.LinAlgError):
-            root = np.linalg.inv(
-                np.linalg.cholesky(here.information + np.diag(floor * 10.0**power))
-            )
-            return root.T @ root
-    return np.full_like(here.information, np.nan)
-
-
 def _flat(here: Any) -> Booleans:
     """Mark the coefficients that have run so far that the likelihood no longer feels them."""
-    error = np.sqrt(invert(here).diagonal())
+    error = np.sqrt(here.inverse.diagonal())
     flat = error > 100 * np.abs(here.beta)
     for j in np.flatnonzero(flat):
         flat[j] = abs(here.beta[j]) * np.median(np.abs(here.x[j][here.x[j] != 0])) > 5

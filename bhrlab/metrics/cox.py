@@ -1,5 +1,6 @@
 """The Cox model: Newton's method on the partial likelihood, and what is read from its peak."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 from bhrlab.columns import Booleans, Floats
 from bhrlab.distributions import chi_square_tail, normal_quantile
 from bhrlab.engines.hazards import Hazards
-from bhrlab.engines.maximise import invert, maximise
+from bhrlab.engines.maximise import maximise
 from bhrlab.metrics.baseline import Baseline
 from bhrlab.risk_sets import RiskSets, still_free
 
@@ -58,6 +59,16 @@ class Likelihood:
         covariance = self.squares - self.mean @ self.mean.T
         return covariance + np.diag(self.sets.n_events * self.stiffness)
 
+    @cached_property
+    def inverse(self) -> Floats:
+        """The inverse of the information, which is taken to be at least its rounding error."""
+        floor = np.diag(1e-14 * np.abs(self.squares.diagonal()) + 1e-300)
+        for power in range(60):
+            with suppress(np.linalg.LinAlgError):
+                root = np.linalg.inv(np.linalg.cholesky(self.information + floor * 10.0**power))
+                return root.T @ root
+        return floor * np.nan
+
     def residuals(self) -> Floats:
         """Return each patient's share of the score, with a row for each term."""
         at_event = (self.x - self.pull[:, None]) * self.sets.event - self.sets.at_event(self.mean)
@@ -95,7 +106,7 @@ class CoxFit:
         covariance, finite = np.full((len(self.coef),) * 2, np.nan), np.isfinite(self.coef)
         among = np.ix_(finite[self.used], finite[self.used])
         if finite.any():
-            covariance[np.ix_(finite, finite)] = invert(self.peak)[among]
+            covariance[np.ix_(finite, finite)] = self.peak.inverse[among]
         return covariance
 
     def summary(self, names: Any = None, confidence_level: float = 0.95) -> pd.DataFrame:
@@ -202,7 +213,8 @@ def fit_cox(
     log-likelihood.
     """
     # Centring keeps the digits of a covariance, and a median stays among the bulk of the patients.
-    centre = np.median(X[:: max(len(X) // 101, 1)], axis=0)
+    sample = np.sort(X[:: max(len(X) // 101, 1)], axis=0)
+    centre = sample[len(sample) // 2]
     x = np.subtract(X.T, centre[:, None], order="C")
     first = Likelihood(sets, x, np.zeros(len(x)) if start is None else start, balanced)
     used = _informative(first)

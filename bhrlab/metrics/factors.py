@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from bhrlab.columns import Booleans, Floats, Integers, check_aligned
-from bhrlab.engines.maximise import invert
 from bhrlab.engines.ratios import odds_against, two_group_log_ratios
 from bhrlab.metrics.cox import CoxFit, Likelihood, fit_cox
 from bhrlab.outcome import Outcome
@@ -78,7 +77,7 @@ class Factors:
         x = np.vstack([high, self.fit.peak.x])
         null = Likelihood(self.cohort, x, np.append(0, self.fit.peak.beta))
         # The more the group resembles the factors, the less of its excess is left to chance.
-        variance = 1 / invert(null)[0, 0]
+        variance = 1 / null.inverse[0, 0]
         return float(null.score[0]), float(variance if variance > 1e-9 * null.squares[0, 0] else 0)
 
     def alike(self, score: Floats) -> Integers:

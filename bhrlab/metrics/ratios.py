@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from bhrlab.checks import check_choice
 from bhrlab.columns import Floats
 from bhrlab.distributions import chi_square_tail, normal_quantile
-from bhrlab.engines.maximise import invert
 from bhrlab.groups import as_groups
 from bhrlab.messages import listing
 from bhrlab.metrics.counts import CountTable
@@ -226,7 +225,7 @@ def _adjusted_bhr(table: CountTable, factors: Factors) -> tuple[float, float, An
     fit = factors.joint(table.group == 1, balanced=True)
     *test, null_variance = _adjusted_test(table, factors)
     # How far the estimate moves for a change in each term's score.
-    response = invert(fit.peak)[0]
+    response = fit.peak.inverse[0]
     sandwich = ((response @ fit.peak.residuals()) ** 2).sum()
     return fit.coef[0], max(sandwich, null_variance * response[0] ** 2) ** 0.5, test
 

@@ -106,7 +106,7 @@ def test_the_page_survives_mishaps_and_loads_only_what_it_needs(page, tmp_path):
     expect(her.make_report(page).locator("#verdict")).to_contain_text("Nodes is 4 or more")
     unneeded = "scipy", "scikit", "lifelines", "ipy", "openpyxl", "xlrd", "fonttools"
     assert [r.url for r in asked if any(name in r.url for name in unneeded)] == []
-    assert 0.7 < sum(len(r.response().body()) for r in asked) / (MEGABYTES * 1e6) < 1.1
+    assert 0.7 < sum(r.sizes()["responseBodySize"] for r in asked) / (MEGABYTES * 1e6) < 1.1
 
     # By keyboard, since a click straight after a scroll can land where the report's frame was.
     page.get_by_label("It was fixed").press("Space")
