@@ -48,7 +48,8 @@ def as_column(values: Any, role: str) -> pd.Series:
 
 def as_numbers(values: ArrayLike, role: str, *, at_least: float = -np.inf) -> Floats:
     """Return a column of finite numbers, or name the first row that holds anything else."""
-    plain = np.asarray(values) if hasattr(values, "to_numpy") else values
+    plain = values.to_numpy() if isinstance(values, pd.Series) else values
+    plain = np.asarray(plain) if hasattr(plain, "to_numpy") else plain
     if type(plain) is np.ndarray and plain.dtype == np.float32:
         plain = as_printed(plain)
     # Clean numbers skip pandas, which would take longer than most of the statistics do.

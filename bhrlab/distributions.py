@@ -13,7 +13,7 @@ from bhrlab.checks import check_number
 from bhrlab.columns import Floats
 
 normal_score = np.vectorize(NormalDist().inv_cdf, [float])
-_erfc, _lgamma = np.vectorize(erfc, [float]), np.vectorize(lgamma, [float])
+_erfc, _lgamma = np.frompyfunc(erfc, 1, 1), np.vectorize(lgamma, [float])
 
 
 def normal_quantile(confidence_level: float) -> float:
@@ -30,12 +30,12 @@ def chi_square_tail(statistic: Any, df: int = 1) -> Any:
     >>> chi_square_tail(np.array([3.841, 5.991])).round(3), round(chi_square_tail(5.991, 2), 3)
     (array([0.05 , 0.014]), 0.05)
     """
-    half = np.clip(statistic / 2 if df else statistic * np.nan, 1e-300, 1e300)
-    tail = _erfc(np.sqrt(half)) * (df % 2)
+    half = np.minimum(np.maximum(statistic / 2 if df else statistic * np.nan, 1e-300), 1e300)
+    tail = np.asarray(_erfc(np.sqrt(half)), float) * (df % 2)
     # Each two more degrees of freedom add a Poisson term.
     for k in np.arange(df % 2 / 2, df / 2):
         tail = tail + np.exp(k * np.log(half) - half - lgamma(k + 1))
-    return np.minimum(tail, 1) if np.ndim(tail) else min(float(tail), 1.0)
+    return np.minimum(tail, 1) if tail.ndim else min(float(tail), 1.0)
 
 
 def hypergeometric(group: int, total: int, drawn: int) -> Floats:
