@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable
 
 import pandas as pd
-from pandas.api.types import is_string_dtype
 
 from bhrlab.data.cells import IN_DOUBT
 from bhrlab.messages import listing, suggest
@@ -29,7 +28,8 @@ def require_columns(table: pd.DataFrame, names: Iterable[Hashable], role: str = 
             f"The table has {list(table.columns).count(name)} columns named {name!r}. "
             "Give each its own name, or remove all but one."
         )
-    for name in table.columns[table.columns.isin(wanted) & table.dtypes.map(is_string_dtype)]:
+    kinds = table.dtypes[table.columns.isin(wanted)]
+    for name in [name for name, dtype in kinds.items() if dtype.kind == "O"]:
         for line, cell in table[name].items():
             if isinstance(cell, str) and IN_DOUBT in cell:
                 raise Refusal(f"In column {name!r}, line {line} holds {cell}.")
