@@ -80,7 +80,11 @@ def test_an_infinite_adjusted_hr_has_a_finite_lower_limit(gbsg):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_the_adjusted_search_does_as_well_as_brute_force_on_the_factors_weights(seed, awkward):
+@pytest.mark.parametrize("few", [0, np.inf], ids=["bounding", "fitting all"])
+def test_the_adjusted_search_does_as_well_as_brute_force_on_the_factors_weights(
+    few, seed, awkward, monkeypatch
+):
+    monkeypatch.setattr("bhrlab.engines.exact.FEW", few)
     y, score = awkward(seed, most=80, designs=True)
     Z = (score + np.random.default_rng(seed).normal(size=len(y)))[:, None]
     weighted = Factors(Factors(RiskSets(y), Z).sets, Z[:, :0])
